@@ -1,0 +1,7 @@
+"""The CUDA back end's loops over labels."""
+
+from ..label_loops import LabelLoops
+
+
+class CudaLabelLoops(LabelLoops):
+    pass

@@ -1,0 +1,83 @@
+"""What a back end supplies besides its inner loops: arrays, transfers and a memory budget."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+# A NumPy or a CuPy array. The two share no static type, and CuPy is optional.
+Array: TypeAlias = Any
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_DLPACK_CUDA = (2, 13)  # plain and managed device memory
+
+
+def device_of(value: object) -> int | None:
+    """The number of the CUDA device that holds `value`, or None for anything on the host."""
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
+        return None
+    kind, number = value.__dlpack_device__()
+    return int(number) if kind in _DLPACK_CUDA else None
+
+
+class Runtime(ABC):
+    """Lives for one public call, as a context manager."""
+
+    name: str
+    xp: Any  # the numpy or the cupy module
+    workspace: int  # bytes of temporaries that a call may hold, beyond arrays of length n
+
+    def __init__(self, input_device: int | None, threads: int) -> None:
+        self.input_device = input_device
+        self.threads = threads
+        self._pool: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    @abstractmethod
+    def asarray(self, array: Array) -> Array:
+        """A NumPy or CuPy array as an array of `xp`, copied only if it lives elsewhere."""
+
+    @abstractmethod
+    def deliver(self, array: Array) -> Array:
+        """A result where the caller's input was: CuPy for device input, else NumPy."""
+
+    @staticmethod
+    def to_host(array: Array) -> np.ndarray:
+        return np.asarray(array) if isinstance(array, np.ndarray | np.generic) else array.get()
+
+    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+        """Run host code that releases the GIL on every core. Results keep the order of `tasks`."""
+        helpers = min(self.threads, len(tasks)) - 1
+        if helpers < 1:
+            return [function(task) for task in tasks]
+        if self._pool is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            # One pool per call: a global one would hang in a forked child.
+            self._pool = ThreadPoolExecutor(self.threads - 1)
+        results: list[Any] = [None] * len(tasks)
+        waiting = iter(range(len(tasks)))
+
+        def work() -> None:
+            try:
+                for index in waiting:
+                    results[index] = function(tasks[index])
+            finally:
+                # After an error or Ctrl-C, leave nothing for the other threads to start.
+                for _ in waiting:
+                    pass
+
+        running = [self._pool.submit(work) for _ in range(helpers)]
+        work()
+        for future in running:
+            future.result()
+        return results

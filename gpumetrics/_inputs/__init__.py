@@ -1,0 +1,1 @@
+"""Whatever users pass, as checked arrays and label codes."""

@@ -1,0 +1,51 @@
+"""Arrays and tensors of other libraries, as NumPy or CuPy arrays."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._backends import Array, device_of
+from .._backends.gpu import require_cupy
+
+
+def as_array(value: Any) -> Array:
+    """`value` as a CuPy array if it is on a GPU, else as a NumPy array. Shares memory where it can."""
+    if type(value) is np.ndarray:
+        return value
+    value = _plain_tensor(value)
+    device = device_of(value)
+    if device is None:
+        return np.asarray(value)
+    cupy = require_cupy()
+    if isinstance(value, cupy.ndarray):
+        return value
+    # DLPack makes the current stream of this device wait for the stream that wrote the tensor.
+    with cupy.cuda.Device(device):
+        return cupy.from_dlpack(value)
+
+
+def require_same_index(**inputs: object) -> None:
+    """Refuse pandas objects that pandas would align differently than by position."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None:
+        return
+    kinds = (pandas.Series, pandas.DataFrame)
+    indexes = [(name, value.index) for name, value in inputs.items() if isinstance(value, kinds)]
+    for name, index in indexes[1:]:
+        first, expected = indexes[0]
+        if not index.equals(expected):
+            raise ValueError(
+                f"{first} and {name} have different pandas indexes. Align them with "
+                f"{name}.reindex({first}.index), or pass {name}.to_numpy() to match by position."
+            )
+
+
+def _plain_tensor(value: Any) -> Any:
+    """Without a gradient, and with bfloat16, which NumPy lacks, widened to float32."""
+    is_bfloat16 = str(getattr(value, "dtype", "")).endswith("bfloat16")
+    if hasattr(value, "requires_grad") and hasattr(value, "detach"):
+        value = value.detach()
+        value = value.float() if is_bfloat16 else value
+        return value if value.is_cuda else value.cpu()
+    return value.astype("float32") if is_bfloat16 else value

@@ -1,0 +1,1 @@
+"""Tables, moments and distances: planned once, run on either back end."""
