@@ -1,0 +1,98 @@
+"""The emulated machine: its settings, what has been done on it, and `cupy.cuda`."""
+
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+ORDERS = ("forward", "reverse", "shuffled")
+
+DEVICE_COUNT = 2
+MULTIPROCESSORS = 2  # grids are sized by this, so a small number keeps tests quick
+THREADS_PER_BLOCK = 1024
+SHARED_BYTES = 48 * 2**10
+SHARED_BYTES_ON_REQUEST = 64 * 2**10  # the least of all supported cards
+
+
+@dataclass
+class Machine:
+    """Tests may change the settings, with monkeypatch, and read the counts."""
+
+    order: str = "shuffled"
+    compute_capability: str = "90"
+    free_bytes: int = 2**30
+
+    launches: Counter[str] = field(default_factory=Counter)  # by name, with template arguments
+    synchronisations: int = 0  # times that the host had to wait for the device
+
+
+machine = Machine()
+
+
+class _ActiveDevices(threading.local):
+    def __init__(self):
+        self.stack = [0]
+
+
+_active = _ActiveDevices()
+
+
+def current_device() -> int:
+    return _active.stack[-1]
+
+
+def synchronize() -> None:
+    machine.synchronisations += 1
+
+
+class Device:
+    def __init__(self, device=None):
+        self.id = current_device() if device is None else int(device)
+
+    def __enter__(self):
+        if not 0 <= self.id < DEVICE_COUNT:
+            raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        _active.stack.append(self.id)
+        return self
+
+    def __exit__(self, *error):
+        _active.stack.pop()
+
+    def synchronize(self):
+        synchronize()
+
+    @property
+    def compute_capability(self):
+        return machine.compute_capability
+
+    @property
+    def mem_info(self):
+        return machine.free_bytes, 2 * machine.free_bytes
+
+    @property
+    def attributes(self):
+        return {
+            "MultiProcessorCount": MULTIPROCESSORS,
+            "MaxThreadsPerBlock": THREADS_PER_BLOCK,
+            "MaxThreadsPerMultiProcessor": THREADS_PER_BLOCK,
+            "MaxSharedMemoryPerBlock": SHARED_BYTES,
+            "MaxSharedMemoryPerBlockOptin": SHARED_BYTES_ON_REQUEST,
+            "MaxSharedMemoryPerMultiprocessor": SHARED_BYTES_ON_REQUEST,
+        }
+
+
+def _device_properties(device):
+    return {"name": b"Emulated GPU", "multiProcessorCount": MULTIPROCESSORS}
+
+
+cuda = SimpleNamespace(
+    Device=Device,
+    get_current_stream=lambda: SimpleNamespace(synchronize=synchronize),
+    runtime=SimpleNamespace(
+        getDevice=current_device,
+        getDeviceCount=lambda: DEVICE_COUNT,
+        getDeviceProperties=_device_properties,
+    ),
+)
+
+memory_pool = SimpleNamespace(free_bytes=lambda: 0)  # NumPy returns memory at once

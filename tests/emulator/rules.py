@@ -1,0 +1,79 @@
+"""Where CuPy refuses, or is slow or inexact at, what NumPy does. Arrays here were device arrays."""
+
+import inspect
+import re
+
+import numpy as np
+
+DTYPE_CODES = "?bhilqBHILQefdFD"
+
+UFUNC_KEYWORDS = {"out", "dtype", "casting"}
+# CuPy also has add.reduceat, but as a difference of cumulative sums, which loses digits.
+UFUNC_METHODS = {
+    "at": {"add", "maximum", "minimum"},
+    "reduce": {"add", "multiply"},
+    "accumulate": {"add", "multiply"},
+}
+
+_TAKE_A_SHAPE = {"empty", "zeros", "ones", "full", "eye", "arange"}
+_TAKE_ARRAYS = {"concatenate", "stack", "hstack", "vstack", "column_stack"}
+_TAKE_LISTS = _TAKE_ARRAYS | _TAKE_A_SHAPE | {"getitem", "setitem", "reshape", "transpose"}
+_RESULT_SIZE_DEPENDS_ON_DATA = {"unique", "nonzero", "flatnonzero", "argwhere", "bincount", "compress"}
+
+
+def check(name: str, args: tuple, kwargs: dict) -> None:
+    """Raise if the library must not make this call."""
+    if problem := _problem(name, args, kwargs):
+        raise TypeError(f"{name}: {problem}")
+
+
+def _problem(name, args, kwargs):
+    first = args[0] if args else None
+    if (name in _TAKE_A_SHAPE and _holds_array(args[:1])) or (name == "reshape" and _holds_array(args[1:])):
+        return "a size must be a host integer"
+    if name in _TAKE_ARRAYS and not all(isinstance(part, np.ndarray) for part in first):
+        return "every part must be a device array"
+    if name not in _TAKE_LISTS and any(isinstance(value, list) for value in args):
+        return "a list is not a device array"
+    if name == "setitem" and isinstance(args[2], list | tuple):
+        return "a list is not a device array"
+    if name == "lexsort" and not isinstance(first, np.ndarray):
+        return "the keys must be stacked into one array"
+    if kwargs.get("kind") not in (None, "stable"):
+        return "kind can only be None or 'stable'"
+    if name == "unique" and kwargs.get("axis") is not None:
+        return "with an axis, CuPy loops in Python"
+    if name == "bincount" and (len(args) > 1 or kwargs.get("weights") is not None):
+        return "weights are summed by float atomics, in no fixed order"
+    if name == "add.at" and first.dtype.kind == "f":
+        return "floats are summed by atomics, in no fixed order"
+    if name.endswith(".at") and first.dtype.itemsize < 4:
+        return f"CuPy has no atomics for {first.dtype}"
+    return None
+
+
+def synchronises(name: str, args: tuple) -> bool:
+    """Whether CuPy must read something back before it can finish this call."""
+    if name in ("getitem", "setitem"):
+        indexes = args[1] if isinstance(args[1], tuple) else args[1:2]
+        return any(isinstance(index, np.ndarray) and index.dtype == bool for index in indexes)
+    if name == "repeat":
+        return _holds_array(args[1:2])
+    return name in _RESULT_SIZE_DEPENDS_ON_DATA or (name == "where" and len(args) == 1)
+
+
+def documented_signature(compiled) -> inspect.Signature | None:
+    """The parameters of a Cython function, which only the first line of its docstring tells."""
+    match = re.match(r"[\w.]+\((.*)\)( -> .*)?$", (compiled.__doc__ or "").partition("\n")[0])
+    if not match:
+        return None
+    # Drop the C types of parameters, as in `int axis=-1`, and the defaults, whose names are CuPy's own.
+    parameters = re.sub(r"\w+ (?=\w)", "", re.sub(r"=[^,]+", "=None", match[1]))
+    return inspect.signature(eval(f"lambda {parameters}: None"))
+
+
+def _holds_array(values) -> bool:
+    return any(
+        _holds_array(value) if isinstance(value, tuple | list) else isinstance(value, np.ndarray)
+        for value in values
+    )
