@@ -1,7 +1,93 @@
-"""The inner loops over labels that each back end implements."""
+"""The inner loops over labels that each back end implements.
 
-from .runtime import Runtime
+Labels come as contiguous (m, n) stacks of any integer dtype. An *axis* says how one row of a stack indexes a
+table: label `low + i` is position i, for i below `span`. A sample with any other label is not counted, which
+is how missing labels are dropped and how a wrong guess of the range shows.
+
+A *layout* is a host array with one row of int64 per contingency table. The tables of a batch lie end to end,
+each row by row, so that one integer, its *key*, names any cell of any table.
+"""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from .runtime import Array, Runtime
+
+# The fields of an axis. NOISE is the position whose samples are each a cluster of their own, or -1.
+SOURCE, LOW, SPAN, NOISE = range(4)
+
+# The fields of a layout: two axes, then where the table lies. kernels/tables.cuh has the same as a struct.
+ROW_SOURCE, ROW_LOW, HEIGHT, NOISE_ROW, COLUMN_SOURCE, COLUMN_LOW, WIDTH, NOISE_COLUMN = range(8)
+FIRST_KEY, FIRST_MARGIN, FIRST_SLOT, END_SLOT = range(8, 12)
+
+# The integer totals of a table. Pairs are ordered, and counted modulo 2**64. ROWS and COLUMNS count those
+# that are neither empty nor noise.
+SAMPLES, ROW_NOISE, COLUMN_NOISE, CELL_PAIRS, ROW_PAIRS, COLUMN_PAIRS, ROWS, COLUMNS = range(8)
+N_TOTALS = 8
+
+# The sums over a table's samples, for one in a cell of z, a row of a and a column of b, out of n.
+LOG_B_OVER_Z, LOG_A_OVER_Z, Z_OVER_B, Z_OVER_A, LOG_N_OVER_A, LOG_N_OVER_B = range(6)
+N_SUMS = 6
+
+
+class Cells(NamedTuple):
+    """A batch of tables. Each slot holds the count of one cell, in order of key."""
+
+    layout: np.ndarray
+    counts: Array  # int64
+    keys: Array | None  # int64; None for dense tables, where slot and key are the same
 
 
 class LabelLoops(Runtime):
-    pass
+    dense_cells_per_sample: int  # beyond this, sorting keys is faster than counting into a dense table
+    stack_below: int  # labelings shorter than this are worth copying into one stack, to save calls
+
+    @abstractmethod
+    def label_bounds(self, stack: Array) -> np.ndarray:
+        """The least and the greatest label of each row, as (m, 2) on the host. Needs n > 0."""
+
+    @abstractmethod
+    def count_labels(self, stack: Array, axis: np.ndarray) -> Array:
+        """The number of samples at each position of the axis, as int64."""
+
+    @abstractmethod
+    def look_up(self, stack: Array, axis: np.ndarray, lookup: Array, codes: Array) -> None:
+        """Fill `codes` with `lookup[position]`, or -1 outside the axis. Both are int32."""
+
+    @abstractmethod
+    def count_cells(self, rows: Array, columns: Array, layout: np.ndarray, counts: Array) -> None:
+        """Add every sample to its cell of every table, in dense `counts`."""
+
+    @abstractmethod
+    def sorted_keys(self, rows: Array, columns: Array, layout: np.ndarray) -> Array:
+        """The key of every sample in every table, ascending, with -1 for those outside the axes."""
+
+    @abstractmethod
+    def sum_margins(self, cells: Cells) -> tuple[Array, np.ndarray]:
+        """The margins, and on the host the (m, N_TOTALS) uint64 totals.
+
+        A table's margins are its row sizes and then its column sizes, with 0 in place of noise.
+        """
+
+    @abstractmethod
+    def sum_ratios(self, cells: Cells, margins: Array, samples: np.ndarray) -> np.ndarray:
+        """The (m, N_SUMS) sums, on the host. The two over margins leave noise out."""
+
+    @abstractmethod
+    def expected_log_ratios(self, items: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each item (n, a, start, stop), the sum over j in start:stop of weights[j] * E[log(b / z)].
+
+        Here b is sizes[j], and z is the overlap of random sets of a and b out of n samples, given that both
+        hold one particular sample. Arguments and result are on the host.
+        """
+
+
+def end_key(layout: np.ndarray) -> int:
+    """The number of cells in a batch, empty ones included."""
+    return layout.item(-1, FIRST_KEY) + layout.item(-1, HEIGHT) * layout.item(-1, WIDTH)
+
+
+def end_margin(layout: np.ndarray) -> int:
+    return layout.item(-1, FIRST_MARGIN) + layout.item(-1, HEIGHT) + layout.item(-1, WIDTH)

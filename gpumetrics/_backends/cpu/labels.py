@@ -1,7 +1,163 @@
-"""The CPU back end's loops over labels."""
+"""The CPU back end's loops over labels: how each is cut into tasks for the threads."""
 
-from ..label_loops import LabelLoops
+import functools
+from itertools import pairwise, product
+
+import numpy as np
+
+from ..label_loops import (
+    END_SLOT,
+    LOW,
+    N_SUMS,
+    N_TOTALS,
+    SOURCE,
+    SPAN,
+    Cells,
+    LabelLoops,
+    end_margin,
+)
+from . import counting, table_sums
+from .jit import read_only
+
+# In units of one label read, which takes about half a nanosecond.
+_SHORTEST_TASK = 2**19  # repays starting a thread
+_LONGEST_TASK = 2**27  # lets Ctrl-C through
+_CELL_COST = 32  # two logarithms
+_WALK_COST = 256  # a short walk over the overlaps of two sizes
+
+_NO_KEYS = np.empty(0, np.int64)
+
+
+def _cut(length: int, pieces: int) -> list[slice]:
+    if pieces == 1:
+        return [slice(0, length)]
+    return [slice(*ends) for ends in pairwise(length * piece // pieces for piece in range(pieces + 1))]
+
+
+@functools.cache
+def _logarithms() -> np.ndarray:
+    return np.log(np.arange(2**16).clip(1))
 
 
 class CpuLabelLoops(LabelLoops):
-    pass
+    dense_cells_per_sample = 2
+    stack_below = 2**15
+
+    def label_bounds(self, stack: np.ndarray) -> np.ndarray:
+        stack = read_only(stack)
+        groups, spans = self._grid(*stack.shape)
+        bounds = np.empty((len(spans), len(stack), 2), stack.dtype)
+
+        def scan(task: tuple[slice, int]) -> None:
+            group, piece = task
+            counting.find_bounds(stack[group], spans[piece].start, spans[piece].stop, bounds[piece, group])
+
+        self.map(scan, list(product(groups, range(len(spans)))))
+        if len(spans) == 1:
+            return bounds[0]
+        return np.stack([bounds[..., 0].min(axis=0), bounds[..., 1].max(axis=0)], axis=1)
+
+    def count_labels(self, stack: np.ndarray, axis: np.ndarray) -> np.ndarray:
+        labels, low, span = read_only(stack[axis.item(SOURCE)]), axis.item(LOW), axis.item(SPAN)
+
+        def count(part: slice) -> np.ndarray:
+            counts = np.zeros(span, np.int64)
+            counting.count_labels(labels[part], low, counts)
+            return counts
+
+        parts = _cut(len(labels), self._private_copies(len(labels), span))
+        return functools.reduce(np.ndarray.__iadd__, self.map(count, parts))
+
+    def look_up(self, stack: np.ndarray, axis: np.ndarray, lookup: np.ndarray, codes: np.ndarray) -> None:
+        labels, low = read_only(stack[axis.item(SOURCE)]), axis.item(LOW)
+        parts = _cut(len(labels), self._task_count(len(labels)))
+        self.map(lambda part: counting.look_up(labels[part], low, lookup, codes[part]), parts)
+
+    def count_cells(
+        self, rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, counts: np.ndarray
+    ) -> None:
+        rows, columns, n = read_only(rows), read_only(columns), rows.shape[1]
+        if len(layout) * n < 2 * _SHORTEST_TASK:
+            return counting.count_cells(rows, columns, layout, 0, n, counts)
+        # Threads take whole tables if there are enough. Otherwise each counts a span into its own copy.
+        shares = 1 if len(layout) >= 4 * self.threads else self._private_copies(len(layout) * n, len(counts))
+        copies = [counts] + [np.zeros(len(counts), np.int64) for _ in range(shares - 1)]
+        groups = _cut(len(layout), min(len(layout), self._task_count(len(layout) * n // shares)))
+
+        def count(task: tuple[slice, tuple[slice, np.ndarray]]) -> None:
+            group, (span, copy) = task
+            counting.count_cells(rows, columns, layout[group], span.start, span.stop, copy)
+
+        spans = _cut(n, shares * -(-n // (shares * _LONGEST_TASK)))
+        for first in range(0, len(spans), shares):
+            self.map(count, list(product(groups, zip(spans[first : first + shares], copies, strict=True))))
+        for copy in copies[1:]:
+            counts += copy
+
+    def sorted_keys(self, rows: np.ndarray, columns: np.ndarray, layout: np.ndarray) -> np.ndarray:
+        rows, columns = read_only(rows), read_only(columns)
+        keys = np.empty((len(layout), rows.shape[1]), np.int64)
+
+        def write(task: tuple[slice, slice]) -> None:
+            group, span = task
+            counting.write_keys(rows, columns, layout[group], span.start, span.stop, keys[group])
+
+        self.map(write, list(product(*self._grid(*keys.shape))))
+        self._sort(keys.reshape(-1))
+        return keys.reshape(-1)
+
+    def sum_margins(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        layout, counts, keys = cells.layout, cells.counts, _NO_KEYS if cells.keys is None else cells.keys
+        margins = np.zeros(end_margin(layout), np.int64)
+        totals = np.zeros((len(layout), N_TOTALS), np.uint64)
+        groups = _cut(len(layout), min(len(layout), self._task_count(2 * len(counts))))
+        self.map(lambda g: table_sums.sum_margins(layout[g], counts, keys, margins, totals[g]), groups)
+        return margins, totals
+
+    def sum_ratios(self, cells: Cells, margins: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        layout, counts, keys = cells.layout, cells.counts, _NO_KEYS if cells.keys is None else cells.keys
+        groups, spans = self._grid(len(layout), _CELL_COST * layout.item(-1, END_SLOT) // len(layout))
+        pieces = len(spans)
+        sums = np.zeros((pieces, len(layout), 2, N_SUMS))
+
+        def add(task: tuple[slice, int]) -> None:
+            group, piece = task
+            table_sums.sum_ratios(
+                layout[group], counts, keys, margins, samples[group], piece, pieces, sums[piece, group]
+            )
+
+        self.map(add, list(product(groups, range(pieces))))
+        return sums.sum(axis=(0, 2))
+
+    def expected_log_ratios(self, items: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        results, logs = np.empty(len(items)), _logarithms()
+        walks = int((items[:, 3] - items[:, 2]).sum())
+        # Walks differ in length, so there are more tasks than threads.
+        parts = _cut(len(items), max(1, min(len(items), _WALK_COST * walks // _SHORTEST_TASK, 1024)))
+        self.map(lambda p: table_sums.expected_log_ratios(items[p], sizes, weights, logs, results[p]), parts)
+        return results
+
+    def _task_count(self, work: int) -> int:
+        return max(1, min(self.threads, work // _SHORTEST_TASK), work // _LONGEST_TASK)
+
+    def _grid(self, count: int, length: int) -> tuple[list[slice], list[slice]]:
+        """Cuts of `count` rows and of their `length`, whose product gives each thread its share."""
+        tasks = self._task_count(count * length)
+        return _cut(count, min(count, tasks)), _cut(length, -(-tasks // count))
+
+    def _private_copies(self, samples: int, cells: int) -> int:
+        """How many threads should each count into a table of their own."""
+        affordable = min(samples // (4 * cells), self.workspace // (8 * cells))
+        return max(1, min(self.threads, samples // _SHORTEST_TASK, affordable))
+
+    def _sort(self, keys: np.ndarray) -> None:
+        """In place: split around medians until every thread has a part, then sort the parts."""
+
+        def halve(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            part.partition(len(part) // 2)
+            return part[: len(part) // 2], part[len(part) // 2 :]
+
+        parts = [keys]
+        while len(parts) < self.threads and len(parts[0]) > _SHORTEST_TASK // 4:
+            parts = [half for halves in self.map(halve, parts) for half in halves]
+        self.map(np.ndarray.sort, parts)

@@ -1,0 +1,67 @@
+"""Loops that read labels. Positions are unsigned, so one comparison checks both ends of an axis."""
+
+import numpy as np
+
+from ..label_loops import COLUMN_LOW, COLUMN_SOURCE, FIRST_KEY, HEIGHT, ROW_LOW, ROW_SOURCE, WIDTH
+from .jit import loop
+
+
+@loop
+def find_bounds(stack: np.ndarray, start: int, stop: int, bounds: np.ndarray) -> None:
+    for source in range(len(stack)):
+        labels = stack[source, start:stop]
+        low = high = labels[0]
+        for i in range(len(labels)):
+            low = labels[i] if labels[i] < low else low
+            high = labels[i] if labels[i] > high else high
+        bounds[source, 0] = low
+        bounds[source, 1] = high
+
+
+@loop
+def count_labels(labels: np.ndarray, low: int, counts: np.ndarray) -> None:
+    for i in range(len(labels)):
+        position = np.uint64(np.int64(labels[i]) - low)
+        if position < np.uint64(len(counts)):
+            counts[position] += 1
+
+
+@loop
+def look_up(labels: np.ndarray, low: int, lookup: np.ndarray, codes: np.ndarray) -> None:
+    for i in range(len(labels)):
+        position = np.uint64(np.int64(labels[i]) - low)
+        codes[i] = lookup[position] if position < np.uint64(len(lookup)) else -1
+
+
+@loop
+def count_cells(
+    rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, start: int, stop: int, counts: np.ndarray
+) -> None:
+    for index in range(len(layout)):
+        table = layout[index]
+        first, second = rows[table[ROW_SOURCE], start:stop], columns[table[COLUMN_SOURCE], start:stop]
+        row_low, height = table[ROW_LOW], np.uint64(table[HEIGHT])
+        column_low, width = table[COLUMN_LOW], np.uint64(table[WIDTH])
+        cells = counts[table[FIRST_KEY] :]
+        for i in range(len(first)):
+            row = np.uint64(np.int64(first[i]) - row_low)
+            column = np.uint64(np.int64(second[i]) - column_low)
+            if row < height and column < width:
+                cells[row * width + column] += 1
+
+
+@loop
+def write_keys(
+    rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, start: int, stop: int, keys: np.ndarray
+) -> None:
+    for index in range(len(layout)):
+        table = layout[index]
+        first, second = rows[table[ROW_SOURCE], start:stop], columns[table[COLUMN_SOURCE], start:stop]
+        row_low, height = table[ROW_LOW], table[HEIGHT]
+        column_low, width = table[COLUMN_LOW], table[WIDTH]
+        first_key, written = table[FIRST_KEY], keys[index, start:stop]
+        for i in range(len(first)):
+            row = np.int64(first[i]) - row_low
+            column = np.int64(second[i]) - column_low
+            inside = (np.uint64(row) < np.uint64(height)) & (np.uint64(column) < np.uint64(width))
+            written[i] = first_key + row * width + column if inside else -1

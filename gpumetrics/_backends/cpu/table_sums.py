@@ -1,0 +1,134 @@
+"""Loops over the cells and margins of contingency tables. Dense tables pass an empty array of keys."""
+
+import math
+
+import numpy as np
+
+from .. import label_loops as field
+from .jit import helper, loop
+
+_NEGLIGIBLE = 1e-19  # of the most likely overlap's probability
+
+
+@loop
+def sum_margins(
+    layout: np.ndarray, counts: np.ndarray, keys: np.ndarray, margins: np.ndarray, totals: np.ndarray
+) -> None:
+    for index in range(len(layout)):
+        table, total = layout[index], totals[index]
+        height, width = table[field.HEIGHT], table[field.WIDTH]
+        noise_row, noise_column = table[field.NOISE_ROW], table[field.NOISE_COLUMN]
+        sizes = margins[table[field.FIRST_MARGIN] :]
+        row, row_key = 0, table[field.FIRST_KEY]
+        samples = pairs = 0
+        for slot in range(table[field.FIRST_SLOT], table[field.END_SLOT]):
+            key = keys[slot] if len(keys) else slot
+            while key >= row_key + width:
+                row, row_key = row + 1, row_key + width
+            count, column = counts[slot], key - row_key
+            sizes[row] += count
+            sizes[height + column] += count
+            samples += count
+            if row != noise_row and column != noise_column:
+                pairs += count * (count - 1)
+        total[field.SAMPLES], total[field.CELL_PAIRS] = samples, pairs
+        for side in range(2):
+            start, stop = side * height, height + side * width
+            noise = noise_column if side else noise_row
+            if noise >= 0:
+                total[field.ROW_NOISE + side] = sizes[start + noise]
+                sizes[start + noise] = 0
+            pairs = occupied = 0
+            for position in range(start, stop):
+                pairs += sizes[position] * (sizes[position] - 1)
+                occupied += sizes[position] > 0
+            total[field.ROW_PAIRS + side], total[field.ROWS + side] = pairs, occupied
+
+
+@helper
+def _log_ratio(whole: int, part: int) -> float:
+    """log(whole / part), to full relative precision even where the two are close."""
+    return math.log(whole / part) if part <= whole >> 1 else math.log1p((whole - part) / part)
+
+
+@helper
+def _add(sums: np.ndarray, which: int, term: float) -> None:
+    """Keeps the rounding error beside the sum: millions of equal terms would all round one way."""
+    before = sums[0, which]
+    after = before + term
+    added = after - before
+    sums[0, which] = after
+    sums[1, which] += (before - (after - added)) + (term - added)
+
+
+@loop
+def sum_ratios(
+    layout: np.ndarray,
+    counts: np.ndarray,
+    keys: np.ndarray,
+    margins: np.ndarray,
+    samples: np.ndarray,
+    piece: int,
+    pieces: int,
+    results: np.ndarray,
+) -> None:
+    for index in range(len(layout)):
+        table, sums = layout[index], results[index]
+        height, width = table[field.HEIGHT], table[field.WIDTH]
+        sizes = margins[table[field.FIRST_MARGIN] :]
+        first, slots = table[field.FIRST_SLOT], table[field.END_SLOT] - table[field.FIRST_SLOT]
+        row, row_key = 0, table[field.FIRST_KEY]
+        for slot in range(first + slots * piece // pieces, first + slots * (piece + 1) // pieces):
+            count = counts[slot]
+            if count == 0:
+                continue
+            key = keys[slot] if len(keys) else slot
+            while key >= row_key + width:
+                row, row_key = row + 1, row_key + width
+            a, b = sizes[row], sizes[height + key - row_key]
+            z = count if a > 0 and b > 0 else 1  # a noise sample is alone in its cell
+            a, b = a + (a == 0), b + (b == 0)
+            _add(sums, field.LOG_B_OVER_Z, count * _log_ratio(b, z))
+            _add(sums, field.LOG_A_OVER_Z, count * _log_ratio(a, z))
+            _add(sums, field.Z_OVER_B, count * (z / b))
+            _add(sums, field.Z_OVER_A, count * (z / a))
+        for position in range((height + width) * piece // pieces, (height + width) * (piece + 1) // pieces):
+            size = sizes[position]
+            if size > 0:
+                _add(sums, field.LOG_N_OVER_A + (position >= height), size * _log_ratio(samples[index], size))
+
+
+@helper
+def _expected_log_ratio(n: int, a: int, b: int, logs: np.ndarray) -> float:
+    """Walks away from the mode by ratios of neighbouring probabilities, which need no factorials."""
+    rest = n - a - b
+    mode = min(max(int(float(a) * float(b) / (n + 1.0)) + 1, 1, -rest), a, b)
+    log_b = math.log(b)
+    total, weights = _log_ratio(b, mode), 1.0
+    for step in (1, -1):
+        z, weight = mode, 1.0
+        while True:
+            if step > 0:
+                weight *= float(a - z) * float(b - z) / (float(z) * float(rest + z + 1))
+            else:
+                weight *= float(z - 1) * float(rest + z) / (float(a - z + 1) * float(b - z + 1))
+            if weight < _NEGLIGIBLE:
+                break
+            z += step
+            # The difference of two logarithms is cheaper, and as good unless they are close.
+            is_tabled = z < len(logs) and 8 * z < 7 * float(b)
+            total += weight * (log_b - logs[z] if is_tabled else _log_ratio(b, z))
+            weights += weight
+    return total / weights
+
+
+@loop
+def expected_log_ratios(
+    items: np.ndarray, sizes: np.ndarray, weights: np.ndarray, logs: np.ndarray, results: np.ndarray
+) -> None:
+    for index in range(len(items)):
+        n, a = items[index, 0], items[index, 1]
+        total = 0.0
+        for j in range(items[index, 2], items[index, 3]):
+            total += weights[j] * _expected_log_ratio(n, a, sizes[j], logs)
+        results[index] = total

@@ -1,0 +1,66 @@
+"""Labels in the one form that the statistics read: integers, and what they stand for."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._backends import Array
+
+MISSING = -1
+
+
+class Labeling:
+    """One integer per sample, in `values`: a NumPy or CuPy array of any integer dtype and any strides.
+
+    With a `dictionary` (distinct labels in any order, no more of them than samples, as a NumPy or Arrow
+    array), the values are positions in it, and MISSING if `has_missing`. Without one, the values are the
+    labels themselves, once cast to `dtype`.
+    """
+
+    __slots__ = ("_dictionary", "dtype", "has_missing", "values")
+
+    def __init__(
+        self, values: Array, dictionary: Any = None, has_missing: bool = False, dtype: np.dtype | None = None
+    ) -> None:
+        self.values = values
+        self._dictionary = dictionary
+        self.has_missing = has_missing
+        self.dtype = values.dtype if dtype is None else dtype
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def dictionary(self) -> np.ndarray | None:
+        # Arrow strings become Python objects only now, which most scores never need.
+        if hasattr(self._dictionary, "to_numpy"):
+            self._dictionary = self._dictionary.to_numpy(zero_copy_only=False)
+        return self._dictionary
+
+    def is_missing(self) -> Array | None:
+        """A mask of the samples without a label, or None if there are none."""
+        return self.values == MISSING if self.has_missing else None
+
+    def labels_of(self, values: np.ndarray) -> np.ndarray:
+        """The user's labels that these values stand for."""
+        dictionary = self.dictionary
+        return values.astype(self.dtype) if dictionary is None else dictionary[values]
+
+    def sort_order(self, values: np.ndarray) -> np.ndarray | None:
+        """The order that sorts these ascending values by label, or None if they are in it already."""
+        if self._dictionary is None:
+            return None
+        labels = self.labels_of(values)
+        return None if (labels[:-1] < labels[1:]).all() else np.argsort(labels)
+
+    def value_of(self, label: Any) -> int | None:
+        """The value that stands for `label`, or None if none can."""
+        if label is None:
+            return None
+        dictionary = self.dictionary
+        if dictionary is not None:
+            found = np.flatnonzero(dictionary == label)
+            return int(found[0]) if len(found) else None
+        is_whole = isinstance(label, Real | np.bool_) and float(label).is_integer()
+        return int(label) if is_whole else None  # type: ignore[arg-type]

@@ -1,0 +1,155 @@
+"""Reads labels from whatever container holds them."""
+
+import contextlib
+import struct
+import sys
+from collections.abc import Mapping, Sequence, Set
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from .._backends import Array
+from .arrays import as_array, require_same_index
+from .encoding import encode_arrow, encode_floats, encode_objects, factorize, from_dictionary
+from .labeling import MISSING, Labeling
+
+Missing: TypeAlias = Literal["raise", "drop"]
+
+# One label per sample: an array, a tensor, a column of a data frame or a list.
+Labels: TypeAlias = Any
+
+
+def read_labels(value: Labels, name: str, missing: Missing = "raise") -> Labeling:
+    """`value` as a checked labeling. Integer arrays are not copied, and not even read."""
+    if missing not in ("raise", "drop"):
+        raise ValueError(f"missing must be 'raise' or 'drop', not {missing!r}.")
+    labeling = _read(value, name)
+    if labeling.has_missing and missing == "raise":
+        first = int((labeling.values == MISSING).argmax())
+        raise ValueError(
+            f"{name} has missing labels (None, NaN or null), the first at position {first}. Fill them in, "
+            "or leave those samples out with missing='drop' in compare, evaluate or agreement."
+        )
+    return labeling
+
+
+def read_label_pair(
+    labels_true: Labels, labels_pred: Labels, missing: Missing = "raise"
+) -> tuple[Labeling, Labeling]:
+    true = read_labels(labels_true, "labels_true", missing)
+    pred = read_labels(labels_pred, "labels_pred", missing)
+    require_same_length("labels_true", len(true), "labels_pred", len(pred))
+    require_same_index(labels_true=labels_true, labels_pred=labels_pred)
+    return true, pred
+
+
+def require_same_length(first: str, first_length: int, second: str, second_length: int) -> None:
+    if first_length != second_length:
+        raise ValueError(
+            f"{first} and {second} have different lengths ({first_length} and {second_length}). "
+            "Pass one label per sample, for the same samples."
+        )
+
+
+def check_noise(noise: Any) -> None:
+    if noise is None:
+        return
+    if not (np.isscalar(noise) and noise == noise):
+        raise ValueError(
+            f"noise must be one label, such as -1, not {noise!r}. For NaN and null, use missing='drop'."
+        )
+
+
+def _read(value: Labels, name: str) -> Labeling:
+    if type(value) is np.ndarray:
+        return _read_array(value, name)
+    if value is None or isinstance(value, str | bytes | Mapping | Set) or not hasattr(value, "__len__"):
+        raise TypeError(
+            f"{name} must be an array, a column or a list of labels, not {type(value).__name__}."
+        )
+    _require_one_dimension(getattr(value, "shape", (0,)), name)
+    if isinstance(value, Sequence):
+        return _read_sequence(value, name)
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
+        return _read_pandas(value, name)
+    if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
+        return _read_arrow(value, name)
+    if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        return _read_masked(value, name)
+    return _read_array(as_array(value), name)
+
+
+def _require_one_dimension(shape: Sequence[int], name: str) -> None:
+    if len(shape) != 1:
+        raise ValueError(
+            f"{name} must be 1-D, with one label per sample, but has shape {tuple(shape)}. "
+            "Select one column, flatten it with ravel(), or turn one-hot rows into labels with argmax."
+        )
+
+
+def _read_array(array: Array, name: str) -> Labeling:
+    _require_one_dimension(array.shape, name)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    kind = array.dtype.kind
+    if kind in "iu":
+        return Labeling(array)
+    if kind == "b":
+        return Labeling(array.view(np.uint8), dtype=array.dtype)
+    if kind == "f":
+        return encode_floats(array, name)
+    if kind in "OT":
+        return encode_objects(array.tolist(), name)
+    if kind in "USmM":
+        return from_dictionary(*factorize(array), name)
+    raise TypeError(f"{name} has dtype {array.dtype}. Labels must be integers, floats, booleans or strings.")
+
+
+def _read_sequence(labels: Sequence[Any], name: str) -> Labeling:
+    """NumPy's own conversion would merge 1 with "1", and 2**63 with its neighbours."""
+    if len(labels) == 0:
+        return Labeling(np.empty(0, np.int64))
+    if hasattr(labels[0], "__dlpack__"):  # tensors of one element, which hash by identity
+        return _read_array(np.array([label.tolist() for label in labels]), name)
+    if isinstance(labels[0], int | np.integer) and not isinstance(labels[0], bool):
+        with contextlib.suppress(struct.error, TypeError):  # not all are 64-bit integers
+            return Labeling(np.frombuffer(struct.Struct(f"{len(labels)}q").pack(*labels), np.int64))
+    return encode_objects(labels, name)
+
+
+def _read_pandas(column: Any, name: str) -> Labeling:
+    if isinstance(column.dtype, np.dtype):
+        return _read_array(column.to_numpy(), name)
+    array = getattr(column, "array", column)
+    if hasattr(array, "categories"):
+        has_nulls = len(array) > 0 and bool(array.codes.min() == MISSING)
+        return from_dictionary(array.codes, array.categories.to_numpy(), name, has_nulls)
+    if array.dtype.kind in "iubf" and not array.isna().any():
+        return _read_array(np.asarray(array), name)
+    if getattr(array.dtype, "storage", None) == "pyarrow":
+        return _read_arrow(array.__arrow_array__(), name)
+    codes, distinct = array.factorize()
+    return from_dictionary(codes, np.asarray(distinct), name, bool((codes == MISSING).any()))
+
+
+def _read_arrow(column: Any, name: str) -> Labeling:
+    """An Arrow array, or a column that exports one, as those of Polars do."""
+    import pyarrow as pa
+
+    if not isinstance(column, pa.Array | pa.ChunkedArray):
+        column = pa.chunked_array(column) if hasattr(column, "__arrow_c_stream__") else pa.array(column)
+    is_number = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+    if pa.types.is_floating(column.type) or (is_number and column.null_count == 0):
+        return _read_array(column.to_numpy(zero_copy_only=False), name)
+    return encode_arrow(column, name)
+
+
+def _read_masked(array: np.ma.MaskedArray, name: str) -> Labeling:
+    present = _read_array(np.asarray(array.compressed()), name)
+    if present.dictionary is None:
+        positions, distinct = factorize(present.values)
+        present = Labeling(positions, present.labels_of(distinct))
+    codes = np.full(len(array), MISSING, np.int32)
+    codes[~array.mask] = present.values
+    return Labeling(codes, present.dictionary, has_missing=True)

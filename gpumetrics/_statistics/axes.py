@@ -1,0 +1,182 @@
+"""Finds how labels index a table: by their offset from the least, so that compact integers need no sort."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._backends import Array, Backend
+from .._backends.label_loops import LOW, NOISE, SOURCE, SPAN
+from .._inputs.encoding import factorize
+from .._inputs.labeling import Labeling
+
+# A sample of 4,096 labels all but surely holds both ends of a range of 256. A wrong guess shows in the count.
+_SAMPLE = 4096
+_WIDEST_GUESS = 256
+_SHORTEST_GUESSED = 2**18
+
+
+class Stack(NamedTuple):
+    """Labelings of the same samples, one per row."""
+
+    values: Array
+    noise: Sequence[int | None]  # each row's value for noise
+    has_missing: Sequence[bool]
+
+    @classmethod
+    def of(cls, labeling: Labeling, noise: Any = None) -> "Stack":
+        return cls(labeling.values[None], (labeling.value_of(noise),), (labeling.has_missing,))
+
+
+class Axes(NamedTuple):
+    """A stack with an axis for each row, as `label_loops` defines them."""
+
+    values: Array
+    fields: np.ndarray
+    is_guess: bool = False  # the ranges come from a sample, so labels may lie outside them
+    originals: np.ndarray | None = None  # if a single row was renumbered, its value at each position
+
+    def values_at(self, positions: np.ndarray) -> np.ndarray:
+        """The labeling's values at these positions of the first axis."""
+        if self.originals is not None:
+            return self.originals[positions]
+        return (positions + self.fields.item(0, LOW)).astype(self.values.dtype)
+
+
+def find_axes(backend: Backend, stack: Stack, may_guess: bool = False) -> Axes:
+    """With `may_guess`, long rows of few labels are only sampled, which saves one of the two passes."""
+    values = _placed(backend, stack.values)
+    n = values.shape[1]
+    if may_guess and n >= _SHORTEST_GUESSED:
+        bounds = _bounds(backend, _sample(backend, values))
+        if max(high - low for low, high in bounds) < _WIDEST_GUESS:
+            return Axes(values, _fields(bounds, stack), is_guess=True)
+    bounds = _bounds(backend, values) if n else [[0, 0]] * len(values)
+    if max(high - low for low, high in bounds) >= min(2 * n + 1024, 2**31 - 1):
+        return _renumbered(backend, stack._replace(values=values))
+    return Axes(values, _fields(bounds, stack))
+
+
+def count_labels(backend: Backend, axes: Axes) -> Array:
+    """The number of samples at each position of the first axis."""
+    counts = (backend.count_labels(block, axes.fields[0]) for _, (block,) in blocks(backend, axes.values))
+    if axes.values.shape[1] == 0:
+        return backend.xp.zeros(axes.fields.item(0, SPAN), np.int64)
+    return functools.reduce(backend.xp.add, counts)
+
+
+def look_up(backend: Backend, axes: Axes, lookup: Array) -> Array:
+    """`lookup[position]` for each sample of the first row, as int32, and -1 for missing ones."""
+    codes = backend.xp.empty(axes.values.shape[1], np.int32)
+    for part, (block,) in blocks(backend, axes.values):
+        backend.look_up(block, axes.fields[0], lookup, codes[part])
+    return codes
+
+
+def without_gaps(backend: Backend, axes: Axes) -> Axes:
+    """A single row renumbered, if most of its range is unused, as with labels 0, 1000, 2000."""
+    xp = backend.xp
+    is_used = count_labels(backend, axes) > 0
+    if not 0 < 2 * int(xp.count_nonzero(is_used)) <= len(is_used):
+        return axes
+    used = backend.to_host(xp.flatnonzero(is_used))
+    codes = look_up(backend, axes, (xp.cumsum(is_used) - 1).astype(np.int32))
+    noise = np.flatnonzero(used == axes.fields.item(0, NOISE))
+    fields = np.array([[0, 0, len(used), noise[0] if len(noise) else -1]], np.int64)
+    return Axes(codes[None], fields, originals=axes.values_at(used))
+
+
+def narrowed(backend: Backend, parts: Sequence[Axes]) -> Axes:
+    """One copy of all rows in the smallest dtype, for labels that will be read many times."""
+    fields = np.concatenate([part.fields for part in parts])
+    dtype = np.min_scalar_type(fields[:, SPAN].max())  # a missing label, -1, wraps to beyond every span
+    values = backend.xp.empty((len(fields), parts[0].values.shape[1]), dtype)
+    first = 0
+    for part in parts:
+        for samples, (block,) in blocks(backend, part.values):
+            values[first : first + len(block), samples] = block
+        first += len(part.values)
+    values -= backend.asarray(fields[:, LOW, None].astype(dtype))
+    fields[:, SOURCE], fields[:, LOW] = np.arange(len(fields)), 0
+    return Axes(values, fields)
+
+
+def blocks(backend: Backend, *stacks: Array, longest: int = 2**62) -> Iterator[tuple[slice, Sequence[Array]]]:
+    """Ranges of samples, with those columns of each stack as the loops need them.
+
+    Stacks that are strided or live elsewhere, such as a memory map read by a GPU, pass through the workspace.
+    """
+    n = stacks[0].shape[1]
+    copied = [stack for stack in stacks if not is_in_place(backend, stack)]
+    if not copied and 0 < n <= longest:
+        yield slice(0, n), stacks
+        return
+    sample_bytes = sum(len(stack) * stack.itemsize for stack in copied)
+    length = min(longest, max(1, backend.workspace // (2 * sample_bytes))) if copied else longest
+    for start in range(0, n, length):
+        part = slice(start, start + length)
+        yield part, [_copy(backend, stack[:, part]) for stack in stacks]
+
+
+def is_in_place(backend: Backend, values: Array) -> bool:
+    return isinstance(values, backend.xp.ndarray) and values.flags.c_contiguous
+
+
+def _copy(backend: Backend, values: Array) -> Array:
+    return backend.xp.ascontiguousarray(backend.asarray(values))
+
+
+def _placed(backend: Backend, values: Array) -> Array:
+    """Copied once, if it has to be copied and fits; otherwise `blocks` copies it on every pass."""
+    if is_in_place(backend, values) or values.nbytes > backend.workspace // 2:
+        return values
+    return _copy(backend, values)
+
+
+@functools.cache
+def _sample_fractions() -> np.ndarray:
+    """Both ends, for sorted labels, and irregular steps between them, for periodic ones."""
+    return np.sort(np.append(np.arange(_SAMPLE - 1) * (5**0.5 - 1) / 2 % 1, 1.0))
+
+
+def _sample(backend: Backend, values: Array) -> Array:
+    positions = (_sample_fractions() * (values.shape[1] - 1)).astype(np.int64)
+    on_device = backend.name == "cuda" and not isinstance(values, np.ndarray)
+    return _copy(backend, values[:, backend.asarray(positions) if on_device else positions])
+
+
+def _bounds(backend: Backend, values: Array) -> list[list[int]]:
+    if is_in_place(backend, values):
+        return backend.label_bounds(values).tolist()
+    found = np.stack([backend.label_bounds(block) for _, (block,) in blocks(backend, values)])
+    return np.stack([found[..., 0].min(axis=0), found[..., 1].max(axis=0)], axis=1).tolist()
+
+
+def _fields(bounds: list[list[int]], stack: Stack) -> np.ndarray:
+    fields: list[int] = []
+    for source, (low, high) in enumerate(bounds):
+        if stack.has_missing[source]:
+            low, high = 0, max(high, 0)
+        noise = stack.noise[source]
+        noise = noise - low if noise is not None and low <= noise <= high else -1
+        # The loops subtract modulo 2**64, so the upper half of uint64 may pass as negative.
+        fields += source, low if low < 2**63 else low - 2**64, high - low + 1, noise
+    return np.array(fields, np.int64).reshape(-1, 4)
+
+
+def _renumbered(backend: Backend, stack: Stack) -> Axes:
+    """For labels too far apart to index anything, such as hashes: each row's ranks instead."""
+    codes = backend.xp.empty(stack.values.shape, np.int32)
+    fields = np.empty((len(codes), 4), np.int64)
+    for source in range(len(codes)):
+        positions, distinct = factorize(stack.values[source])
+        order = np.argsort(distinct)
+        originals = distinct[order][1 if stack.has_missing[source] else 0 :]
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(originals) - len(order), len(originals))
+        unsorted = Axes(positions[None], np.array([[0, 0, len(ranks), -1]], np.int64))
+        codes[source] = look_up(backend, unsorted, backend.asarray(ranks))
+        noise = np.flatnonzero(originals == stack.noise[source]) if stack.noise[source] is not None else ()
+        fields[source] = source, 0, max(1, len(originals)), noise[0] if len(noise) else -1
+    return Axes(codes, fields, originals=originals)
