@@ -38,8 +38,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_wanted(item, chosen):
-    name = item.callspec.params.get("backend") if "backend" in item.fixturenames else None
-    if name is None:
+    name = item.callspec.params.get("backend") if hasattr(item, "callspec") else None
+    if name not in BACKENDS:
         needs_emulator = "emulator" in item.fixturenames or item.get_closest_marker("emulated")
         return "emulated" in chosen or not needs_emulator
     if name == "emulated" and item.get_closest_marker("large"):
