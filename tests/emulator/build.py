@@ -16,7 +16,8 @@ _COMMON = ("g++", "-std=c++17", "-shared", "-fPIC", "-pipe", f"-I{_HERE}")
 # Shadow stacks and fortified jumps both refuse to move between stacks.
 _SCHEDULER = ("-O2", "-fcf-protection=none", "-U_FORTIFY_SOURCE", "-Wl,-Bsymbolic")
 _KERNEL = ("-march=native", "-ffp-contract=fast", "-fno-math-errno", "-fno-strict-aliasing", "-nostdinc")
-_SANITIZED = ("-O0", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+# Unoptimised, g++ would keep the shared memory of the file's other kernels too.
+_SANITIZED = ("-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
 SANITIZE = "GPUMETRICS_EMULATOR_SANITIZE"
 

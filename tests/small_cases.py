@@ -1,0 +1,99 @@
+"""Small calls that between them use every public function and launch every kernel.
+
+Sizes are odd, so that tiles are ragged. `python -m tests.small_cases` runs them all on the emulator, or
+with `--gpu` on a card, for a sanitizer to watch.
+"""
+
+import contextlib
+import inspect
+import sys
+from functools import partial
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.spatial.distance import cdist
+
+import gpumetrics as gm
+
+from .emulator import emulated_gpu
+
+PUBLIC = {name: value for name, value in vars(gm).items() if inspect.isfunction(value) and name[0] != "_"}
+METRICS = ("sqeuclidean", "cosine", "correlation", "manhattan", "chebyshev", "canberra")
+
+
+def labels(n, k, seed, dtype=np.int64):
+    return np.random.default_rng(seed).integers(k, size=n).astype(dtype)
+
+
+def blobs(n, d, k, dtype=np.float32, spread=4):
+    random, members = np.random.default_rng(0), labels(n, k, seed=1)
+    X = spread * random.normal(size=(k, d))[members] + random.normal(size=(n, d))
+    return X.astype(dtype), members
+
+
+def _each_function():
+    X, members = blobs(151, 3, 4)
+    truth = labels(151, 3, seed=2)
+    arguments = {"X": X, "labels": members, "labels_true": truth, "labels_pred": members}
+    arguments |= {"contingency": np.array([[5, 1, 0], [1, 4, 1], [2, 0, 3]]), "n_samples": 17}
+    arguments |= {"clusterings": [members, truth]}
+    for name, function in PUBLIC.items():
+        parameters = inspect.signature(function).parameters
+        required = [key for key, value in parameters.items() if value.default is value.empty]
+        given = {key: arguments[key] for key in required if key in arguments}
+        if "X" in parameters:
+            given["X"] = X
+        if "random_state" in parameters:
+            given["random_state"] = 0
+        yield name, partial(function, **given)
+
+
+def _table_regimes():
+    for n, k, dtype in [(1001, 3, np.uint8), (20_001, 131, np.int32), (3001, 2000, np.int64)]:
+        pair = labels(n, k, 1, dtype), labels(n, k, 2, dtype)
+        yield f"AMI of {k} clusters", partial(gm.adjusted_mutual_info_score, *pair)
+    yield "scattered labels", partial(gm.adjusted_rand_score, labels(301, 7, 1) << 40, labels(301, 5, 2) / 2)
+
+
+def _shapes_of_points():
+    shapes = [(301, 1, 2), (301, 19, 3), (201, 131, 2), (301, 5, 90), (1201, 7, 12)]
+    for function in (gm.silhouette_samples, gm.dunn_score, gm.davies_bouldin_score):
+        for shape in shapes:
+            for dtype in (np.float32, np.float64):
+                name = f"{function.__name__} of {shape} {dtype.__name__}"
+                yield name, partial(function, *blobs(*shape, dtype))
+
+
+def _metrics():
+    X, members = blobs(139, 5, 3)
+    for function in (gm.silhouette_samples, gm.dunn_score):
+        for metric in METRICS:
+            yield f"{function.__name__} {metric}", partial(function, X, members, metric=metric)
+        yield f"{function.__name__} minkowski", partial(function, X, members, metric="minkowski", p=3)
+        yield (
+            f"{function.__name__} precomputed",
+            partial(function, cdist(X, X), members, metric="precomputed"),
+        )
+
+
+CASES = dict([*_each_function(), *_table_regimes(), *_shapes_of_points(), *_metrics()])
+
+
+def numbers_in(result):
+    """Every number of a result, in one flat array."""
+    if hasattr(result, "samples"):
+        return numbers_in(result.samples)
+    if hasattr(result, "score"):
+        return numbers_in(result.score)
+    if hasattr(result, "scores"):
+        return numbers_in(list(result.scores().values()))
+    if hasattr(result, "to_pandas"):
+        return numbers_in(result.to_pandas().select_dtypes("number"))
+    return np.asarray(result.toarray() if issparse(result) else result, np.float64).ravel()
+
+
+if __name__ == "__main__":
+    with contextlib.nullcontext() if "--gpu" in sys.argv else emulated_gpu():
+        for name, case in CASES.items():
+            print(name, flush=True)
+            numbers_in(case(backend="cuda"))
