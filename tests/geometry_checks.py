@@ -1,0 +1,66 @@
+"""The promised accuracy of the geometric scores, as assertions against the reference."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import gpumetrics as gm
+from tests import reference_points as reference
+
+SCORES = ["silhouette_score", "dunn_score", "davies_bouldin_score", "calinski_harabasz_score"]
+
+# Three clusters that are small enough to follow by hand.
+POINTS = np.array([[0.0, 0], [1, 2], [2, 1], [6, 5], [8, 4], [7, 7], [-3, 8], [-4, 6]])
+LABELS = np.array([0, 0, 0, 1, 1, 1, 2, 2])
+POINTS.flags.writeable = LABELS.flags.writeable = False
+
+
+class Accuracy(NamedTuple):
+    dtype: type  # of per-sample results
+    sample: float
+    mean: float
+    relative: float
+
+
+def accuracy_for(dtype):
+    dtype = np.dtype(dtype)
+    narrow = dtype == np.float32 or dtype.itemsize <= 2
+    return Accuracy(np.float32, 1e-5, 1e-6, 1e-5) if narrow else Accuracy(np.float64, 1e-9, 1e-9, 1e-9)
+
+
+def about(score, value, dtype=np.float64):
+    """Equal to any result of the function named `score` that is as near to `value` as promised."""
+    accuracy = accuracy_for(dtype)
+    if score == "silhouette_score":
+        return pytest.approx(value, rel=0, abs=accuracy.mean)
+    return pytest.approx(value, rel=accuracy.relative, abs=0)
+
+
+def true_score(score, X, labels, **metric):
+    if score == "silhouette_score":
+        return reference.silhouette(X, labels, **metric).score
+    return getattr(reference, score.removesuffix("_score"))(X, labels, **metric)
+
+
+def assert_samples(actual, expected, dtype=np.float64):
+    assert_allclose(actual, expected, rtol=0, atol=accuracy_for(dtype).sample, equal_nan=False)
+
+
+def check_score(score, X, labels, **metric):
+    assert getattr(gm, score)(X, labels, **metric) == about(
+        score, true_score(score, X, labels, **metric), X.dtype
+    )
+
+
+def check_silhouette(X, labels, **metric):
+    expected = reference.silhouette(X, labels, **metric)
+    assert_samples(gm.silhouette_samples(X, labels, **metric), expected.samples, X.dtype)
+    assert gm.silhouette_score(X, labels, **metric) == about("silhouette_score", expected.score, X.dtype)
+
+
+def check_every_score(X, labels):
+    check_silhouette(X, labels)
+    for score in SCORES[1:]:
+        check_score(score, X, labels)
