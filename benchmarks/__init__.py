@@ -1,0 +1,1 @@
+"""Times gpumetrics beside other libraries, after checking its values. Run `python -m benchmarks --help`."""

@@ -1,0 +1,64 @@
+"""One row of the benchmark, what was measured for it, and whether that meets its targets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .datasets import Recipe
+from .peers import Peer
+from .tasks import Task
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    task: Task
+    recipe: Recipe
+    peers: Mapping[Peer, float] = field(default_factory=dict)  # the speed-up wanted over each
+    seconds: float | None = None  # the time to stay under
+    or_seconds: float | None = None  # a time so short that the speed-ups no longer matter
+    memory: bool = False  # whether to measure the peak, and hold it to the bound
+    new_process: Literal["import", "warm cache", "cold cache"] | None = None
+
+
+@dataclass
+class PeerResult:
+    name: str
+    target: float
+    status: Literal["right", "wrong value", "absent", "failed", "not run"]
+    seconds: float | None = None
+    ratio: float | None = None
+    scaled: str = ""  # how `seconds` was extrapolated, if it was
+    note: str = ""
+
+
+@dataclass
+class Result:
+    name: str
+    commit: str = ""
+    verdict: Literal["met", "missed", "not judged", "failed"] = "failed"
+    error: str = ""
+    checked: str = ""
+    value: float | None = None  # the mean, for a batch
+    seconds: float | None = None
+    repeats: int = 0
+    target_seconds: float | None = None
+    or_seconds: float | None = None
+    peak_bytes: int | None = None
+    allowed_bytes: int | None = None
+    peers: list[PeerResult] = field(default_factory=list)
+
+    def judge(self) -> None:
+        """A peer that is absent or wrong decides nothing."""
+        assert self.seconds is not None
+        quick_enough = self.or_seconds is not None and self.seconds < self.or_seconds
+        met = [
+            quick_enough or peer.ratio >= peer.target
+            for peer in self.peers
+            if peer.status == "right" and peer.ratio is not None
+        ]
+        if self.target_seconds is not None:
+            met.append(self.seconds <= self.target_seconds)
+        if self.peak_bytes is not None and self.allowed_bytes is not None:
+            met.append(self.peak_bytes <= self.allowed_bytes)
+        self.verdict = "not judged" if not met else "met" if all(met) else "missed"
