@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 OPTIONS = ("--std=c++17",)
+_DEFAULT_SHARED_BYTES = 48 * 2**10  # a kernel has to ask for more
 
 # The names that kernels/common.cuh gives to NumPy's types.
 C_TYPES = {np.dtype(f"{kind}{size}"): f"{kind}{8 * size}" for kind in "iu" for size in (1, 2, 4, 8)}
@@ -51,6 +52,10 @@ class Kernel:
         parameters = _parameters(self, variant)
         checked = tuple(self._checked(xp, *pair) for pair in zip(parameters, arguments, strict=True))
         function = _function(xp, xp.cuda.runtime.getDevice(), self, variant)
+        if shared_bytes > _DEFAULT_SHARED_BYTES:
+            # All there is, so that no other thread's launch can lower the limit again.
+            most = xp.cuda.Device().attributes["MaxSharedMemoryPerBlockOptin"]
+            function.max_dynamic_shared_size_bytes = most - function.shared_size_bytes
         function((int(blocks),), (threads,), checked, shared_mem=shared_bytes)
 
     def _checked(self, xp: Any, parameter: _Parameter, value: Any) -> Any:
