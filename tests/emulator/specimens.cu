@@ -86,7 +86,7 @@ __global__ void past_global(const int* in, int* out) { out[global_thread()] = in
 template <class T>
 __global__ void past_static(const int*, int*) {
   __shared__ T row[64];
-  T* pointer = row;
+  T* volatile pointer = row;  // hides the size from UBSan, as a call to a helper would
   pointer[threadIdx.x + 1] = 0;
 }
 
