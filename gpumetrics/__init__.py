@@ -1,1 +1,48 @@
 """Exact clustering metrics on millions of points, on CUDA and on the CPU."""
+
+from .external.counting import (
+    adjusted_rand_score,
+    fowlkes_mallows_score,
+    pair_jaccard_score,
+    purity_score,
+    rand_score,
+)
+from .external.entropies import (
+    conditional_entropy,
+    entropy,
+    expected_mutual_information,
+    joint_entropy,
+    mutual_info_score,
+    variation_of_information,
+)
+from .external.matrices import contingency_matrix, pair_confusion_matrix
+from .external.normalized import (
+    adjusted_mutual_info_score,
+    completeness_score,
+    homogeneity_completeness_v_measure,
+    homogeneity_score,
+    normalized_mutual_info_score,
+    v_measure_score,
+)
+
+__all__ = [
+    "adjusted_mutual_info_score",
+    "adjusted_rand_score",
+    "completeness_score",
+    "conditional_entropy",
+    "contingency_matrix",
+    "entropy",
+    "expected_mutual_information",
+    "fowlkes_mallows_score",
+    "homogeneity_completeness_v_measure",
+    "homogeneity_score",
+    "joint_entropy",
+    "mutual_info_score",
+    "normalized_mutual_info_score",
+    "pair_confusion_matrix",
+    "pair_jaccard_score",
+    "purity_score",
+    "rand_score",
+    "v_measure_score",
+    "variation_of_information",
+]

@@ -83,6 +83,15 @@ class LabelLoops(Runtime):
         hold one particular sample. Arguments and result are on the host.
         """
 
+    def match(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The edges of a heaviest matching. Edges are int64, on the host and grouped by row.
+
+        Each step of the search depends on the last, so every back end leaves it to the CPU.
+        """
+        from .cpu.matching import heaviest_matching
+
+        return heaviest_matching(rows, columns, weights)
+
 
 def end_key(layout: np.ndarray) -> int:
     """The number of cells in a batch, empty ones included."""

@@ -64,9 +64,7 @@ def _read(value: Labels, name: str) -> Labeling:
     if type(value) is np.ndarray:
         return _read_array(value, name)
     if value is None or isinstance(value, str | bytes | Mapping | Set) or not hasattr(value, "__len__"):
-        raise TypeError(
-            f"{name} must be an array, a column or a list of labels, not {type(value).__name__}."
-        )
+        raise TypeError(f"{name} must be an array, a column or a list of labels, not {type(value).__name__}.")
     _require_one_dimension(getattr(value, "shape", (0,)), name)
     if isinstance(value, Sequence):
         return _read_sequence(value, name)
@@ -98,7 +96,8 @@ def _read_array(array: Array, name: str) -> Labeling:
     if kind == "b":
         return Labeling(array.view(np.uint8), dtype=array.dtype)
     if kind == "f":
-        return encode_floats(array, name)
+        with contextlib.nullcontext() if isinstance(array, np.ndarray) else array.device:
+            return encode_floats(array, name)
     if kind in "OT":
         return encode_objects(array.tolist(), name)
     if kind in "USmM":

@@ -37,6 +37,11 @@ class Axes(NamedTuple):
     is_guess: bool = False  # the ranges come from a sample, so labels may lie outside them
     originals: np.ndarray | None = None  # if a single row was renumbered, its value at each position
 
+    def row(self, index: int) -> "Axes":
+        fields = self.fields[index : index + 1].copy()
+        fields[0, SOURCE] = 0
+        return Axes(self.values[index : index + 1], fields, self.is_guess)
+
     def values_at(self, positions: np.ndarray) -> np.ndarray:
         """The labeling's values at these positions of the first axis."""
         if self.originals is not None:
@@ -76,6 +81,8 @@ def look_up(backend: Backend, axes: Axes, lookup: Array) -> Array:
 
 def without_gaps(backend: Backend, axes: Axes) -> Axes:
     """A single row renumbered, if most of its range is unused, as with labels 0, 1000, 2000."""
+    if axes.fields.item(0, SPAN) <= _WIDEST_GUESS:
+        return axes
     xp = backend.xp
     is_used = count_labels(backend, axes) > 0
     if not 0 < 2 * int(xp.count_nonzero(is_used)) <= len(is_used):

@@ -8,6 +8,7 @@ from .. import label_loops as field
 from .jit import helper, loop
 
 _NEGLIGIBLE = 1e-19  # of the most likely overlap's probability
+_HUGE_VARIANCE = 2.0**28  # from here, the third term of the Taylor series is below rounding
 
 
 @loop
@@ -99,10 +100,21 @@ def sum_ratios(
 
 
 @helper
+def _mode(n: int, small: int, large: int) -> int:
+    """The most likely overlap, to within one. Counts from the nearer end, where a float is precise enough."""
+    mode = small - int((n - large) / n * small) if large > n >> 1 else int(large / n * small) + 1
+    lowest = small - (n - large)
+    return lowest if mode < lowest else mode + (mode == 0)
+
+
+@helper
 def _expected_log_ratio(n: int, a: int, b: int, logs: np.ndarray) -> float:
     """Walks away from the mode by ratios of neighbouring probabilities, which need no factorials."""
-    rest = n - a - b
-    mode = min(max(int(float(a) * float(b) / (n + 1.0)) + 1, 1, -rest), a, b)
+    variance = a / n * b * ((n - a) / n) * ((n - b) / n)
+    if variance > _HUGE_VARIANCE:
+        mean = 1 + (a - 1) / (n - 1) * (b - 1)
+        return math.log1p((n - a) / (n - 1) * (b - 1) / mean) + variance / (2 * mean * mean)
+    rest, mode = n - a - b, _mode(n, a, b) if a < b else _mode(n, b, a)
     log_b = math.log(b)
     total, weights = _log_ratio(b, mode), 1.0
     for step in (1, -1):

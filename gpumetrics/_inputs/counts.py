@@ -1,0 +1,57 @@
+"""Reads a contingency table that the caller counted."""
+
+import contextlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._backends import Array
+from .arrays import as_array
+
+
+class Counts(NamedTuple):
+    shape: tuple[int, int]
+    counts: Array  # int64, row by row
+    keys: np.ndarray | None  # for a sparse table, row * width + column of each count
+
+
+def read_counts(table: Any, name: str) -> Counts:
+    """A dense table on any device, or a SciPy sparse one."""
+    is_sparse = hasattr(table, "tocoo")
+    table = table if is_sparse else as_array(table)
+    if table.ndim != 2:
+        raise ValueError(
+            f"{name} must be a 2-D table of counts, but has shape {table.shape}. "
+            "Make one with contingency_matrix."
+        )
+    shape = max(1, table.shape[0]), max(1, table.shape[1])
+    if is_sparse:
+        return _read_sparse(table, shape, name)
+    if table.size == 0:
+        return Counts((1, 1), np.zeros(1, np.int64), None)
+    with contextlib.nullcontext() if isinstance(table, np.ndarray) else table.device:
+        return Counts(shape, _checked(table.ravel(), name), None)
+
+
+def _read_sparse(table: Any, shape: tuple[int, int], name: str) -> Counts:
+    from scipy.sparse import csr_array
+
+    # Widened first, since repeated entries are added up.
+    entries = table.tocoo()
+    rows = csr_array((_checked(entries.data, name), (entries.row, entries.col)), shape)
+    rows.eliminate_zeros()
+    keys = np.repeat(np.arange(shape[0]) * shape[1], np.diff(rows.indptr)) + rows.indices
+    return Counts(shape, rows.data, keys)
+
+
+def _checked(values: Array, name: str) -> Array:
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"{name} has dtype {values.dtype}. It must hold counts, as integers below 2**63.")
+    with np.errstate(invalid="ignore"):
+        counts = values.astype(np.int64)
+    if ((counts < 0) | (counts != values)).any():
+        raise ValueError(f"{name} must hold counts: whole numbers, 0 or more. Do not normalise or smooth it.")
+    # The float sum shows a total far beyond the limit, and the sign of the integer sum one just beyond it.
+    if float(counts.sum(dtype=np.float64)) > 1.5 * 2**63 or int(counts.sum()) < 0:
+        raise ValueError(f"{name} counts 2**63 samples or more, which is too many. Scale it down.")
+    return counts

@@ -1,0 +1,97 @@
+"""One contingency table under the user's own labels, in a form that depends on nothing but the samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._backends import Array, Backend
+from .._backends import label_loops as field
+from .._inputs.labeling import Labeling
+from .axes import Axes
+from .contingency import add_cells, contingency
+from .tables import Tables
+
+
+class NamedTable(NamedTuple):
+    """Labels are sorted and all occur. Only occupied cells are held, by key: row * len(clusters) + column."""
+
+    classes: np.ndarray
+    clusters: np.ndarray
+    keys: Array
+    counts: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.classes), len(self.clusters)
+
+    def on_host(self) -> "NamedTable":
+        return self._replace(keys=Backend.to_host(self.keys), counts=Backend.to_host(self.counts))
+
+    def tables(self, backend: Backend, noise: object) -> Tables:
+        column = Labeling(np.arange(len(self.clusters)), self.clusters).value_of(noise)
+        shape = max(1, self.shape[0]), max(1, self.shape[1])
+        return Tables.single(backend, shape, self.counts, self.keys, -1 if column is None else column)
+
+
+def named_table(backend: Backend, true: Labeling, pred: Labeling) -> NamedTable:
+    tables, rows, columns = contingency(backend, true, pred)
+    height = rows.fields.item(0, field.SPAN)
+    is_used = backend.to_host(tables.margins > 0)
+    classes, row_ranks = _ranked(true, rows, is_used[:height])
+    clusters, column_ranks = _ranked(pred, columns, is_used[height:])
+    keys, counts = tables.occupied()
+    if not (_is_identity(row_ranks) and _is_identity(column_ranks)):
+        keys = _rekeyed(backend, keys, row_ranks, column_ranks, len(clusters))
+    if true.dictionary is not None or pred.dictionary is not None:
+        order = backend.xp.argsort(keys)
+        keys, counts = keys[order], counts[order]
+    return NamedTable(classes, clusters, keys, counts)
+
+
+def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> NamedTable:
+    """The table of both sets of samples, whose labels may differ."""
+    classes, row_ranks = _united(first.classes, second.classes, "true")
+    clusters, column_ranks = _united(first.clusters, second.clusters, "predicted")
+    cells = [
+        (_rekeyed(backend, backend.asarray(table.keys), *ranks, len(clusters)), backend.asarray(table.counts))
+        for table, *ranks in zip((first, second), row_ranks, column_ranks, strict=True)
+    ]
+    return NamedTable(classes, clusters, *add_cells(backend, *cells))
+
+
+def _ranked(labeling: Labeling, axes: Axes, is_used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels in use, sorted, and for each position of the axis its rank among them."""
+    [positions] = is_used.nonzero()
+    values = axes.values_at(positions)
+    if (order := labeling.sort_order(values)) is not None:
+        positions, values = positions[order], values[order]
+    ranks = np.full(len(is_used), -1)
+    ranks[positions] = np.arange(len(positions))
+    return labeling.labels_of(values), ranks
+
+
+def _is_identity(ranks: np.ndarray) -> bool:
+    return bool((ranks == np.arange(len(ranks))).all())
+
+
+def _rekeyed(
+    backend: Backend, keys: Array, row_ranks: np.ndarray, column_ranks: np.ndarray, width: int
+) -> Array:
+    rows = keys // max(1, len(column_ranks))
+    columns = keys - rows * len(column_ranks)
+    return backend.asarray(row_ranks * width)[rows] + backend.asarray(column_ranks)[columns]
+
+
+def _united(first: np.ndarray, second: np.ndarray, side: str) -> tuple[np.ndarray, list[np.ndarray]]:
+    """All labels, sorted, and where those of each part went."""
+    parts = [part for part in (first, second) if len(part)] or [first]
+    # NumPy would turn 1 into "1" beside a string, and round int64 beside uint64.
+    dtype = None if len({part.dtype.kind for part in parts}) == 1 else object
+    try:
+        labels, ranks = np.unique(np.concatenate(parts, dtype=dtype), return_inverse=True)
+    except TypeError:
+        raise TypeError(
+            f"The {side} labels of the two comparisons cannot be ordered together ({first[:1].tolist()[0]!r} "
+            f"and {second[:1].tolist()[0]!r}). Use the same type of label in every batch."
+        ) from None
+    return labels, [ranks[: len(first)], ranks[len(first) :]]

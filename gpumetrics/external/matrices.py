@@ -1,0 +1,140 @@
+"""The tables behind the label scores."""
+
+import math
+import os
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._backends import Array, BackendName, select_backend
+from .._inputs.labels import Labels, read_label_pair
+from .._scores import pairs
+from .._statistics.named_table import NamedTable, named_table
+from .._statistics.tables import Tables, pair_counts
+from ._common import of_labels
+
+
+def contingency_matrix(
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    eps: float | None = None,
+    sparse: bool = False,
+    dtype: DTypeLike = np.int64,
+    backend: BackendName = None,
+) -> Any:
+    """The number of samples in each class (rows) and cluster (columns), both in sorted order of label.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_samples,)
+        The known class and the predicted cluster of each sample.
+    eps : float, optional
+        Added to every cell, which makes the table one of floats.
+    sparse : bool, default=False
+        Return a SciPy CSR matrix, whose memory grows only with the occupied cells.
+    dtype : dtype, default=numpy.int64
+        The type of the counts.
+    backend : {"auto", "cpu", "cuda"}, optional
+        Where to compute. By default, where the labels are.
+
+    Returns
+    -------
+    array or scipy.sparse.csr_matrix of shape (n_classes, n_clusters)
+        A dense table is a CuPy array if the labels are on a GPU.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.contingency_matrix([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]).tolist()
+    [[2, 0], [1, 1], [0, 2]]
+    """
+    if eps is not None and sparse:
+        raise ValueError("eps would fill every cell of a sparse table. Leave it out, or pass sparse=False.")
+    if eps is not None and not (isinstance(eps, Real) and 0 <= eps < math.inf):
+        raise ValueError(f"eps must be a finite number, 0 or more, not {eps!r}.")
+    true, pred = read_label_pair(labels_true, labels_pred)
+    with select_backend(backend, true.values, pred.values) as chosen:
+        table = named_table(chosen, true, pred)
+        _require_room(table, np.dtype(dtype))
+        if sparse:
+            return _sparse(table.on_host(), dtype)
+        if chosen.input_device is None:
+            return _dense(np, table.on_host(), dtype, eps)
+        return chosen.deliver(_dense(chosen.xp, table, dtype, eps))
+
+
+def pair_confusion_matrix(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> Array:
+    """Ordered pairs of samples, by whether each labeling puts them together.
+
+    Row 1 is together in `labels_true`, and column 1 is together in `labels_pred`.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_samples,)
+        The known class and the predicted cluster of each sample.
+    backend : {"auto", "cpu", "cuda"}, optional
+        Where to compute. By default, where the labels are.
+
+    Returns
+    -------
+    array of shape (2, 2)
+        Of int64, on the device of the labels. Past 3 billion samples, a NumPy array of Python integers.
+
+    References
+    ----------
+    Hubert and Arabie (1985), Comparing partitions, Journal of Classification 2.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.pair_confusion_matrix([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]).tolist()
+    [[16, 8], [2, 4]]
+    """
+
+    def matrices(tables: Tables) -> list[Array]:
+        [counts] = pair_counts(tables)
+        if counts.total >= 2**63:
+            return [np.array(pairs.confusion(counts), object)]
+        return [tables.backend.deliver(np.array(pairs.confusion(counts), np.int64))]
+
+    return of_labels(matrices, labels_true, labels_pred, backend)
+
+
+def _require_room(table: NamedTable, dtype: np.dtype) -> None:
+    if dtype.kind in "iu" and dtype.itemsize < 8 and len(table.counts):
+        largest = int(table.counts.max())
+        if largest > np.iinfo(dtype).max:
+            raise ValueError(f"dtype {dtype} cannot hold a count of {largest}. Pass a wider one.")
+
+
+def _sparse(table: NamedTable, dtype: DTypeLike) -> Any:
+    from scipy.sparse import csr_matrix
+
+    height, width = table.shape
+    starts = table.keys.searchsorted(np.arange(height + 1) * width)
+    return csr_matrix((table.counts.astype(dtype), table.keys % max(1, width), starts), table.shape)
+
+
+def _dense(xp: Any, table: NamedTable, dtype: DTypeLike, eps: float | None) -> Array:
+    height, width = table.shape
+    dtype = np.dtype(dtype) if eps is None else np.result_type(dtype, eps)
+    size = height * width * dtype.itemsize
+    try:
+        # The host may grant more than it has, and end the process once the pages are touched.
+        if (
+            xp is np
+            and hasattr(os, "sysconf")
+            and size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        ):
+            raise MemoryError
+        dense = xp.full(height * width, eps, dtype) if eps else xp.zeros(height * width, dtype)
+    except MemoryError:
+        raise MemoryError(
+            f"A dense table of the {height:,} classes in labels_true and the {width:,} clusters in "
+            f"labels_pred needs {size / 1e9:,.1f} GB, more than there is. Pass sparse=True."
+        ) from None
+    dense[table.keys] = table.counts + eps if eps else table.counts
+    return dense.reshape(height, width)
