@@ -1,5 +1,6 @@
 """Exact clustering metrics on millions of points, on CUDA and on the CPU."""
 
+from .comparison import Comparison, compare
 from .external.counting import (
     adjusted_rand_score,
     fowlkes_mallows_score,
@@ -24,10 +25,14 @@ from .external.normalized import (
     normalized_mutual_info_score,
     v_measure_score,
 )
+from .stability import agreement
 
 __all__ = [
+    "Comparison",
     "adjusted_mutual_info_score",
     "adjusted_rand_score",
+    "agreement",
+    "compare",
     "completeness_score",
     "conditional_entropy",
     "contingency_matrix",

@@ -107,14 +107,13 @@ def _is_missing(distinct: np.ndarray) -> np.ndarray:
 
 
 def _require_labels(distinct: np.ndarray, name: str) -> None:
-    if distinct.dtype.kind == "f" and np.isinf(distinct).any():
-        raise ValueError(f"{name} contains infinity. Give those samples a finite label.")
-    if distinct.dtype != object:
-        return
-    kinds = set(map(type, distinct))
+    kinds = set(map(type, distinct)) if distinct.dtype == object else {distinct.dtype.type}
     if any(issubclass(kind, tuple) for kind in kinds):
         raise ValueError(f"{name} must be 1-D, with one number or string per sample, but it holds tuples.")
-    if kinds in ({str}, {int}, {bytes}):
+    has_floats = any(issubclass(kind, float | np.floating) for kind in kinds)
+    if has_floats and ((distinct == np.inf) | (distinct == -np.inf)).any():
+        raise ValueError(f"{name} contains infinity. Give those samples a finite label.")
+    if distinct.dtype != object or kinds in ({str}, {int}, {bytes}):
         return
     try:
         np.sort(distinct)

@@ -21,8 +21,7 @@ Labels: TypeAlias = Any
 
 def read_labels(value: Labels, name: str, missing: Missing = "raise") -> Labeling:
     """`value` as a checked labeling. Integer arrays are not copied, and not even read."""
-    if missing not in ("raise", "drop"):
-        raise ValueError(f"missing must be 'raise' or 'drop', not {missing!r}.")
+    check_missing(missing)
     labeling = _read(value, name)
     if labeling.has_missing and missing == "raise":
         first = int((labeling.values == MISSING).argmax())
@@ -49,6 +48,11 @@ def require_same_length(first: str, first_length: int, second: str, second_lengt
             f"{first} and {second} have different lengths ({first_length} and {second_length}). "
             "Pass one label per sample, for the same samples."
         )
+
+
+def check_missing(missing: Missing) -> None:
+    if missing not in ("raise", "drop"):
+        raise ValueError(f"missing must be 'raise' or 'drop', not {missing!r}.")
 
 
 def check_noise(noise: Any) -> None:

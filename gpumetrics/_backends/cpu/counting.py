@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..label_loops import COLUMN_LOW, COLUMN_SOURCE, FIRST_KEY, HEIGHT, ROW_LOW, ROW_SOURCE, WIDTH
-from .jit import loop
+from .jit import tight_loop
 
 
-@loop
+@tight_loop
 def find_bounds(stack: np.ndarray, start: int, stop: int, bounds: np.ndarray) -> None:
     for source in range(len(stack)):
         labels = stack[source, start:stop]
@@ -18,7 +18,7 @@ def find_bounds(stack: np.ndarray, start: int, stop: int, bounds: np.ndarray) ->
         bounds[source, 1] = high
 
 
-@loop
+@tight_loop
 def count_labels(labels: np.ndarray, low: int, counts: np.ndarray) -> None:
     for i in range(len(labels)):
         position = np.uint64(np.int64(labels[i]) - low)
@@ -26,14 +26,14 @@ def count_labels(labels: np.ndarray, low: int, counts: np.ndarray) -> None:
             counts[position] += 1
 
 
-@loop
+@tight_loop
 def look_up(labels: np.ndarray, low: int, lookup: np.ndarray, codes: np.ndarray) -> None:
     for i in range(len(labels)):
         position = np.uint64(np.int64(labels[i]) - low)
         codes[i] = lookup[position] if position < np.uint64(len(lookup)) else -1
 
 
-@loop
+@tight_loop
 def count_cells(
     rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, start: int, stop: int, counts: np.ndarray
 ) -> None:
@@ -50,7 +50,7 @@ def count_cells(
                 cells[row * width + column] += 1
 
 
-@loop
+@tight_loop
 def write_keys(
     rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, start: int, stop: int, keys: np.ndarray
 ) -> None:

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from .. import label_loops as field
-from .jit import helper, loop
+from .jit import helper, tight_loop
 
 _NEGLIGIBLE = 1e-19  # of the most likely overlap's probability
 _HUGE_VARIANCE = 2.0**28  # from here, the third term of the Taylor series is below rounding
 
 
-@loop
+@tight_loop
 def sum_margins(
     layout: np.ndarray, counts: np.ndarray, keys: np.ndarray, margins: np.ndarray, totals: np.ndarray
 ) -> None:
@@ -62,7 +62,7 @@ def _add(sums: np.ndarray, which: int, term: float) -> None:
     sums[1, which] += (before - (after - added)) + (term - added)
 
 
-@loop
+@tight_loop
 def sum_ratios(
     layout: np.ndarray,
     counts: np.ndarray,
@@ -134,7 +134,7 @@ def _expected_log_ratio(n: int, a: int, b: int, logs: np.ndarray) -> float:
     return total / weights
 
 
-@loop
+@tight_loop
 def expected_log_ratios(
     items: np.ndarray, sizes: np.ndarray, weights: np.ndarray, logs: np.ndarray, results: np.ndarray
 ) -> None:

@@ -1,0 +1,77 @@
+"""Label scores of many clusterings: each against a truth, or all against each other."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._backends import Backend
+from .._backends.label_loops import COLUMN_NOISE, COLUMNS, SAMPLES
+from .._inputs.clusterings import Clusterings
+from .._inputs.labeling import Labeling
+from .._statistics.sweep import tables_against, tables_between
+from .catalog import Score
+
+_SECONDS_PER_SAMPLE = 1e-9  # to count one sample into one table, on one core
+
+
+class LabelSweep(NamedTuple):
+    """Every array has one entry per clustering."""
+
+    scores: dict[str, np.ndarray]
+    n_clusters: np.ndarray  # among the scored samples, noise not counted
+    coverage: np.ndarray  # the share of all samples that were scored as members of a cluster
+    reasons: dict[int, str]  # by index, why a clustering's scores are NaN
+
+
+def counting_seconds(n_tables: int, n_samples: int) -> float:
+    """An estimate for `select_backend` and for progress."""
+    return n_tables * n_samples * _SECONDS_PER_SAMPLE
+
+
+def score_against_truth(
+    backend: Backend,
+    truth: Labeling,
+    clusterings: Clusterings,
+    scores: Sequence[Score],
+    *,
+    average_method: str = "arithmetic",
+    noise: Any = None,
+) -> LabelSweep:
+    m, n = len(clusterings.names), clusterings.n_samples
+    values = {score.name: np.empty(m) for score in scores}
+    n_clusters, scored, noisy = np.empty((3, m), np.int64)
+    for indexes, tables in tables_against(backend, truth, clusterings, noise):
+        for score in scores:
+            values[score.name][indexes] = score.of(tables, average_method)
+        n_clusters[indexes], scored[indexes], noisy[indexes] = map(
+            tables.total, (COLUMNS, SAMPLES, COLUMN_NOISE)
+        )
+        backend.progress.advance(counting_seconds(len(indexes), n))
+    [unscored] = (scored == 0).nonzero()
+    for column in values.values():
+        column[unscored] = np.nan
+    reasons = dict.fromkeys(unscored.tolist(), "no sample has both a true and a predicted label")
+    return LabelSweep(values, n_clusters, (scored - noisy) / max(n, 1), reasons)
+
+
+def score_all_pairs(
+    backend: Backend,
+    clusterings: Clusterings,
+    score: Score,
+    *,
+    average_method: str,
+    noise: Any,
+) -> np.ndarray:
+    """[i, j] takes clustering i as the truth. It is NaN if the two label no sample in common."""
+    m, n = len(clusterings.names), clusterings.n_samples
+    first, second = np.triu_indices(m) if score.is_symmetric else np.divmod(np.arange(m * m), m)
+    backend.progress.expect(counting_seconds(len(first), n))
+    values = np.empty(len(first))
+    for indexes, tables in tables_between(backend, clusterings, first, second, noise):
+        values[indexes] = np.where(tables.total(SAMPLES) > 0, score.of(tables, average_method), np.nan)
+        backend.progress.advance(counting_seconds(len(indexes), n))
+    matrix = np.empty((m, m))
+    matrix[second, first] = values  # the lower triangle of a symmetric score
+    matrix[first, second] = values
+    return matrix

@@ -1,0 +1,131 @@
+"""The contingency tables of many clusterings, counted in few batches of bounded size."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._backends import Array, Backend
+from .._backends.label_loops import SAMPLES, SPAN
+from .._inputs.clusterings import Clusterings
+from .._inputs.labeling import Labeling
+from .axes import Axes, Stack, find_axes, is_in_place, narrowed, without_gaps
+from .contingency import BYTES_PER_KEY, count_tables, most_dense_cells
+from .tables import Tables
+
+_WORTH_NARROWING = 4  # readings of the truth, to repay copying it into a smaller dtype
+_MOST_TABLES = 2**14  # in a batch, since each becomes a few Python objects
+_MOST_SAMPLES = 2**32  # over all tables of a batch, so that progress shows
+
+
+def tables_against(
+    backend: Backend, truth: Labeling, clusterings: Clusterings, noise: Any
+) -> Iterator[tuple[np.ndarray, Tables]]:
+    """Batches of tables, with the index of each one's clustering. A later table replaces an earlier one."""
+    rows = find_axes(
+        backend, Stack.of(truth), len(clusterings.names) < _WORTH_NARROWING and not truth.has_missing
+    )
+    rows = without_gaps(backend, rows)
+    if len(clusterings.names) >= _WORTH_NARROWING:
+        rows = narrowed(backend, [rows])
+    for indexes, stack in _stacks(backend, clusterings, noise):
+        columns = find_axes(backend, stack, may_guess=not (truth.has_missing or any(stack.has_missing)))
+        is_short = np.zeros(len(indexes), bool)
+        for chosen, tables in _against(backend, rows, columns, np.arange(len(indexes))):
+            is_short[chosen] = tables.total(SAMPLES) < clusterings.n_samples
+            yield indexes[chosen], tables
+        if (rows.is_guess or columns.is_guess) and is_short.any():
+            rows = without_gaps(backend, find_axes(backend, Stack.of(truth))) if rows.is_guess else rows
+            for chosen, tables in _against(
+                backend, rows, find_axes(backend, stack), np.flatnonzero(is_short)
+            ):
+                yield indexes[chosen], tables
+
+
+def tables_between(
+    backend: Backend, clusterings: Clusterings, first: np.ndarray, second: np.ndarray, noise: Any
+) -> Iterator[tuple[np.ndarray, Tables]]:
+    """Batches of the tables of clusterings first[i] and second[i], with their i. Both sides have noise."""
+    indexes, parts = [], []
+    for members, stack in _stacks(backend, clusterings, noise):
+        axes = find_axes(backend, stack)
+        indexes.append(members)
+        # Only a table that cannot be dense repays a look for gaps.
+        if axes.fields[:, SPAN].max() ** 2 <= most_dense_cells(backend, clusterings.n_samples):
+            parts.append(axes)
+        else:
+            parts += [without_gaps(backend, axes.row(index)) for index in range(len(members))]
+    axes = narrowed(backend, parts)
+    fields = axes.fields[np.argsort(np.concatenate(indexes))]
+    spans = fields[:, SPAN]
+    for chosen in _batches(backend, spans[first] * spans[second], clusterings.n_samples):
+        yield chosen, count_tables(backend, axes, axes, fields[first[chosen]], fields[second[chosen]])
+
+
+def _against(
+    backend: Backend, rows: Axes, columns: Axes, wanted: np.ndarray
+) -> Iterator[tuple[np.ndarray, Tables]]:
+    n = rows.values.shape[1]
+    cells = rows.fields.item(0, SPAN) * columns.fields[wanted, SPAN]
+    if n >= backend.stack_below:
+        # Long enough to repay a call each, so those that cannot be dense get the chance to lose their gaps.
+        is_large = cells > most_dense_cells(backend, n)
+        for index in wanted[is_large]:
+            alone = without_gaps(backend, columns.row(index))
+            yield np.array([index]), count_tables(backend, rows, alone, rows.fields, alone.fields)
+        wanted, cells = wanted[~is_large], cells[~is_large]
+    for batch in _batches(backend, cells, n):
+        row_fields = rows.fields.repeat(len(batch), axis=0)
+        yield wanted[batch], count_tables(backend, rows, columns, row_fields, columns.fields[wanted[batch]])
+
+
+def _batches(backend: Backend, cells: np.ndarray, n: int) -> Iterator[np.ndarray]:
+    """Indexes of tables to count together: all dense or all sparse, and within a share of the workspace."""
+    budget = backend.workspace // 8  # the sums over the tables need room too
+    least = max(1, budget // _MOST_TABLES, budget * n // _MOST_SAMPLES)
+    is_dense = cells <= most_dense_cells(backend, n)
+    sizes = np.maximum(np.where(is_dense, 8 * cells, 2 * BYTES_PER_KEY * n), least)
+    for members in (np.flatnonzero(is_dense), np.flatnonzero(~is_dense)):
+        ends, start = sizes[members].cumsum(), 0
+        while start < len(members):
+            stop = max(
+                start + 1, int(ends.searchsorted(ends[start] - sizes[members[start]] + budget, "right"))
+            )
+            yield members[start:stop]
+            start = stop
+
+
+def _stacks(backend: Backend, clusterings: Clusterings, noise: Any) -> Iterator[tuple[np.ndarray, Stack]]:
+    """The clusterings in as few stacks as is cheap, with their indexes."""
+    n, whole = clusterings.n_samples, clusterings.stack
+    if whole is not None:
+        value = clusterings.labeling(0).value_of(noise)
+        step = len(whole) if is_in_place(backend, whole) else _rows_that_fit(backend, n * whole.itemsize)
+        for start in range(0, len(whole), step):
+            part = whole[start : start + step]
+            yield start + np.arange(len(part)), Stack(part, [value] * len(part), [False] * len(part))
+        return
+    by_dtype = defaultdict(list)
+    for index, labeling in enumerate(clusterings.labelings):
+        by_dtype[labeling.values.dtype].append(index)
+    for dtype, indexes in by_dtype.items():
+        step = _rows_that_fit(backend, n * dtype.itemsize) if n < backend.stack_below else 1
+        for start in range(0, len(indexes), step):
+            members = [clusterings.labelings[index] for index in indexes[start : start + step]]
+            values = _joined(backend, [member.values for member in members])
+            noises = [member.value_of(noise) for member in members]
+            stack = Stack(values, noises, [member.has_missing for member in members])
+            yield np.array(indexes[start : start + step]), stack
+
+
+def _rows_that_fit(backend: Backend, row_bytes: int) -> int:
+    return max(1, backend.workspace // max(1, 4 * row_bytes))
+
+
+def _joined(backend: Backend, rows: Sequence[Array]) -> Array:
+    if len(rows) == 1:
+        return rows[0][None]
+    if all(isinstance(row, np.ndarray) for row in rows):
+        return np.concatenate(rows).reshape(len(rows), len(rows[0]))
+    return backend.xp.concatenate([backend.asarray(row) for row in rows]).reshape(len(rows), len(rows[0]))

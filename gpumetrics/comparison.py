@@ -1,0 +1,166 @@
+"""Two labelings, counted once and scored on demand."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ._backends import BackendName, select_backend
+from ._backends.label_loops import COLUMN_NOISE, NOISE_COLUMN, SAMPLES
+from ._inputs.labels import Labels, Missing, check_noise, read_label_pair
+from ._scores.catalog import LABEL_SCORES, find_score
+from ._scores.information import AverageMethod, check_average_method
+from ._statistics.matching import best_matching
+from ._statistics.named_table import NamedTable, add_tables, named_table
+from ._statistics.scatter import Scattered, most_scattered
+from ._statistics.tables import Tables
+
+Result = TypeVar("Result")
+
+
+def compare(
+    labels_true: Labels,
+    labels_pred: Labels,
+    missing: Missing = "raise",
+    noise: Hashable = None,
+    *,
+    average_method: AverageMethod = "arithmetic",
+    backend: BackendName = None,
+) -> "Comparison":
+    """Count one contingency table, from which every label score follows.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_samples,)
+        The known class and the predicted cluster of each sample.
+    missing : {"raise", "drop"}, default="raise"
+        With "drop", samples are left out if either label is None, NaN or null.
+    noise : label, optional
+        The predicted label that means no cluster, such as -1. Each such sample is a cluster of its own.
+    average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
+        The mean of the two entropies in NMI and AMI.
+    backend : {"auto", "cpu", "cuda"}, optional
+        Where to compute. By default, where the labels are.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> c = gm.compare(["cat", "cat", "dog", "dog", "dog"], [7, 7, 7, 3, 3])
+    >>> c["accuracy"], c.mapping()
+    (0.8, {3: 'dog', 7: 'cat'})
+    >>> c.merges(1)
+    [Scattered(label=7, size=3, strays=1, parts={'cat': 2, 'dog': 1})]
+    >>> (c + gm.compare(["owl"] * 5, [1] * 5))["accuracy"]
+    0.9
+    """
+    check_average_method(average_method)
+    check_noise(noise)
+    true, pred = read_label_pair(labels_true, labels_pred, missing)
+    with select_backend(backend, true.values, pred.values) as chosen:
+        return Comparison(named_table(chosen, true, pred), len(true), noise, average_method)
+
+
+class Comparison:
+    """The result of `compare`. It holds the occupied cells of one table, and none of the samples.
+
+    `first + second` is the comparison of both sets of samples, and `sum` works too. The table stays on the
+    device that counted it until it is pickled.
+    """
+
+    def __init__(self, table: NamedTable, n_given: int, noise: Hashable, average_method: str) -> None:
+        self._table = table
+        self._n_given = n_given  # dropped samples included
+        self._noise = noise
+        self._average_method = average_method
+        with select_backend("auto", table.counts) as chosen:
+            self._tables = table.tables(chosen, noise)
+
+    @property
+    def n_samples(self) -> int:
+        """The number of samples compared: noise included, dropped ones not."""
+        return self._tables.totals.item(0, SAMPLES)
+
+    @property
+    def coverage(self) -> float:
+        """The share of the samples given that are neither dropped nor noise."""
+        return (self.n_samples - self._tables.totals.item(0, COLUMN_NOISE)) / max(1, self._n_given)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(LABEL_SCORES)
+
+    def __getitem__(self, name: str) -> float:
+        score = find_score(name, "name", LABEL_SCORES)
+        return self._compute(lambda tables: score.of(tables, self._average_method)[0])
+
+    def scores(self, names: Iterable[str] | None = None) -> dict[str, float]:
+        """The named scores, or all of them."""
+        names = LABEL_SCORES if names is None else [names] if isinstance(names, str) else names
+        scores = [find_score(name, "names", LABEL_SCORES) for name in names]
+        return self._compute(lambda tables: {s.name: s.of(tables, self._average_method)[0] for s in scores})
+
+    def mapping(self) -> dict[Hashable, Hashable]:
+        """{predicted label: true label} of the one-to-one matching that gets the most samples right.
+
+        Noise is left out, and so is a cluster that shares no sample with any class left for it.
+        """
+        matched = self._compute(lambda tables: tables.get(best_matching))
+        classes, clusters = self._table.classes, self._table.clusters
+        order = np.argsort(matched.columns)
+        order = order[~matched.in_noise_column[order]]
+        predicted, true = clusters[matched.columns[order] - len(classes)], classes[matched.rows[order]]
+        return dict(zip(predicted.tolist(), true.tolist(), strict=True))
+
+    def splits(self, n: int = 10) -> list[Scattered]:
+        """Up to `n` classes, with the most samples outside their main cluster first."""
+        classes, clusters, counts, is_noise = self._cells(n)
+        return most_scattered(classes, clusters, counts, is_noise, self._table[:2], n)
+
+    def merges(self, n: int = 10) -> list[Scattered]:
+        """Up to `n` clusters, with the most samples outside their main class first. Noise is no cluster."""
+        *cells, is_noise = self._cells(n)
+        classes, clusters, counts, is_noise = (part[~is_noise] for part in (*cells, is_noise))
+        labels = self._table.clusters, self._table.classes
+        return most_scattered(clusters, classes, counts, is_noise, labels, n)
+
+    def __add__(self, other: "Comparison") -> "Comparison":
+        if not isinstance(other, Comparison):
+            return NotImplemented
+        settings = self._noise, self._average_method
+        if settings != (other._noise, other._average_method):
+            raise ValueError(
+                f"The comparisons differ in noise or average_method: {settings} and "
+                f"{(other._noise, other._average_method)}. Pass the same to every compare."
+            )
+        n_given = self._n_given + other._n_given
+        if n_given >= 2**63:
+            raise ValueError("The comparisons hold 2**63 samples or more between them, which is too many.")
+        with select_backend("auto", self._table.counts, other._table.counts) as chosen:
+            return Comparison(add_tables(chosen, self._table, other._table), n_given, *settings)
+
+    def __radd__(self, other: int) -> "Comparison":
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Comparison, (self._table.on_host(), self._n_given, self._noise, self._average_method)
+
+    def __repr__(self) -> str:
+        classes, clusters = self._table.shape
+        return (
+            f"<Comparison of {self.n_samples:,} samples: {classes:,} true and {clusters:,} predicted labels>"
+        )
+
+    def _compute(self, function: Callable[[Tables], Result]) -> Result:
+        with select_backend("auto", self._table.counts) as chosen:
+            return function(self._tables.on(chosen))
+
+    def _cells(self, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        if not isinstance(n, Integral) or n < 0:
+            raise ValueError(f"n must be a whole number, 0 or more, not {n!r}.")
+        table = self._table.on_host()
+        rows, columns = np.divmod(table.keys, max(1, len(table.clusters)))
+        return rows, columns, table.counts, columns == self._tables.cells.layout.item(0, NOISE_COLUMN)
