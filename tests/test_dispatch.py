@@ -26,11 +26,15 @@ on_a_gpu = pytest.mark.backends("cuda")
 
 
 class ForeignTensor:
-    """A device array of another library, which shares nothing with CuPy but DLPack."""
+    """A device array of another library, whose data CuPy can reach only through DLPack."""
 
     def __init__(self, array):
         self.__dlpack__ = array.__dlpack__
         self.__dlpack_device__ = array.__dlpack_device__
+        self.shape = array.shape
+
+    def __len__(self):
+        return self.shape[0]
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_an_installed_copy_is_complete_and_finds_its_kernels(distribute, project
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, distribute(project), cwd=tmp_path)
     shutil.rmtree(project)
 
-    assert files_in(site / "gpumetrics") == expected
+    assert files_in(site / "gpumetrics") == expected, "is a package missing from pyproject.toml?"
     assert Path("py.typed") in expected
     location = run(sys.executable, "-c", READ_EVERY_KERNEL, cwd=tmp_path, PYTHONPATH=str(site))
     assert Path(location.strip()).is_relative_to(site)
