@@ -61,4 +61,5 @@ class Result:
             met.append(self.seconds <= self.target_seconds)
         if self.peak_bytes is not None and self.allowed_bytes is not None:
             met.append(self.peak_bytes <= self.allowed_bytes)
-        self.verdict = "not judged" if not met else "met" if all(met) else "missed"
+        complete = met and all(peer.status != "not run" for peer in self.peers)
+        self.verdict = "missed" if not all(met) else "met" if complete else "not judged"

@@ -91,6 +91,7 @@ def test_scaling_does_not_multiply_fixed_costs():
     ("measured", "verdict"),
     [
         ({"target_seconds": 0.5}, "missed"),
+        ({"target_seconds": 2, "peers": [PeerResult("", 2, "not run")]}, "not judged"),
         ({"target_seconds": 2, "peak_bytes": 11, "allowed_bytes": 10}, "missed"),
         ({"peers": [PeerResult("", 2, "right", ratio=3)]}, "met"),
         ({"peers": [PeerResult("", 2, "right", ratio=1)], "or_seconds": 2}, "met"),
