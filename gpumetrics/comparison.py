@@ -11,6 +11,7 @@ from ._backends.label_loops import COLUMN_NOISE, NOISE_COLUMN, SAMPLES
 from ._inputs.labels import Labels, Missing, check_noise, read_label_pair
 from ._scores.catalog import LABEL_SCORES, find_score
 from ._scores.information import AverageMethod, check_average_method
+from ._statistics.contingency import contingency
 from ._statistics.matching import best_matching
 from ._statistics.named_table import NamedTable, add_tables, named_table
 from ._statistics.scatter import Scattered, most_scattered
@@ -62,7 +63,8 @@ def compare(
     check_noise(noise)
     true, pred = read_label_pair(labels_true, labels_pred, missing)
     with select_backend(backend, true.values, pred.values) as chosen:
-        return Comparison(named_table(chosen, true, pred), len(true), noise, average_method)
+        table = named_table(contingency(chosen, true, pred), true, pred)
+    return Comparison(table, len(true), noise, average_method)
 
 
 class Comparison:

@@ -12,7 +12,8 @@ struct alignas(sizeof(T) * N) Pack {
 // The branch is uniform. Rows of a stack, and slices, need not be aligned.
 template <class T, int N>
 __device__ __forceinline__ Pack<T, N> load_pack(const T* __restrict__ labels, i64 index) {
-  if (reinterpret_cast<u64>(labels) % sizeof(Pack<T, N>) == 0) return reinterpret_cast<const Pack<T, N>*>(labels)[index];
+  if (reinterpret_cast<u64>(labels) % sizeof(Pack<T, N>) == 0)
+    return reinterpret_cast<const Pack<T, N>*>(labels)[index];
   Pack<T, N> pack;
 #pragma unroll
   for (int i = 0; i < N; ++i) pack.labels[i] = labels[index * N + i];
@@ -48,12 +49,12 @@ __device__ __forceinline__ void for_each_cell(const A* __restrict__ rows, const 
   if (piece == 0 && leftover < n) place(rows ? rows[leftover] : A(0), columns[leftover]);
 }
 
-// Each block counts into a private table. A small table is held `copies` times (a power of two), interleaved,
-// so that lanes which hit the same cell use different banks.
+// Each block counts into a private table. A small table is held `copies` times (a power of two),
+// interleaved, so that lanes which hit the same cell use different banks.
 template <class A, class B>
 __global__ void __launch_bounds__(MOST_THREADS, 1)
-count_in_shared(const A* __restrict__ rows, const B* __restrict__ columns, i64 n, const i64* __restrict__ layout,
-                int pieces, int copies, u64* __restrict__ counts) {
+count_in_shared(const A* __restrict__ rows, const B* __restrict__ columns, i64 n,
+                const i64* __restrict__ layout, int pieces, int copies, u64* __restrict__ counts) {
   GM_DYNAMIC_SHARED(u32, local);
   const Table table = table_of_block(layout, pieces);
   const int cells = table.rows.span * table.columns.span;
@@ -74,16 +75,19 @@ count_in_shared(const A* __restrict__ rows, const B* __restrict__ columns, i64 n
 constexpr int CACHE_BITS = 12, CACHE_SLOTS = 1 << CACHE_BITS;
 constexpr u32 UNCLAIMED = 0xffffffffu;
 
-// For tables too large for shared memory. Atomics on one address queue up, so the first cell to reach a slot of
-// a small cache is counted there. Hot cells (giant clusters, sorted labels) tend to come first.
+// For tables too large for shared memory. Atomics on one address queue up, so the first cell to reach a slot
+// of a small cache is counted there. Hot cells (giant clusters, sorted labels) tend to come first.
 template <class A, class B>
 __global__ void __launch_bounds__(MOST_THREADS, 1)
-count_in_global(const A* __restrict__ rows, const B* __restrict__ columns, i64 n, const i64* __restrict__ layout,
-                int pieces, u64* __restrict__ counts) {
+count_in_global(const A* __restrict__ rows, const B* __restrict__ columns, i64 n,
+                const i64* __restrict__ layout, int pieces, u64* __restrict__ counts) {
   __shared__ u32 owners[CACHE_SLOTS], cached[CACHE_SLOTS];
   const Table table = table_of_block(layout, pieces);
   counts += table.first_key;
-  for (int slot = threadIdx.x; slot < CACHE_SLOTS; slot += blockDim.x) owners[slot] = UNCLAIMED, cached[slot] = 0;
+  for (int slot = threadIdx.x; slot < CACHE_SLOTS; slot += blockDim.x) {
+    owners[slot] = UNCLAIMED;
+    cached[slot] = 0;
+  }
   __syncthreads();
 
   for_each_cell(rows, columns, n, table, pieces, [&](u32 cell) {
@@ -116,7 +120,8 @@ __global__ void write_keys(const A* __restrict__ rows, const B* __restrict__ col
 // Flipping `sign_bit` orders signed labels as unsigned ones. Each row gets the maximum of its complements and
 // its own maximum, so that `bounds` can start at zero.
 template <class T>
-__global__ void find_bounds(const T* __restrict__ stack, i64 n, T sign_bit, int pieces, u64* __restrict__ bounds) {
+__global__ void find_bounds(const T* __restrict__ stack, i64 n, T sign_bit, int pieces,
+                            u64* __restrict__ bounds) {
   constexpr int N = LOAD_BYTES / sizeof(T);
   const i64 source = blockIdx.x / pieces;
   const T* labels = stack + source * n;

@@ -3,9 +3,9 @@
 // ratios of neighbours, and divided by their sum. Unlike log-gamma, that loses no digits as n grows.
 #include "tables.cuh"
 
-constexpr double NEGLIGIBLE = 1e-19;   // of the mode's probability
-constexpr double REACH = 10;           // standard deviations, at which a normal density is negligible
-constexpr double LONG_WALK = 64 * 64;  // the variance from which a walk is shared by a warp
+constexpr double NEGLIGIBLE = 1e-19;       // of the mode's probability
+constexpr double REACH = 10;               // standard deviations, at which a normal density is negligible
+constexpr double LONG_WALK = 64 * 64;      // the variance from which a walk is shared by a warp
 constexpr double HUGE_VARIANCE = 1 << 28;  // from here, the third term of the Taylor series is below rounding
 
 struct Overlap {
@@ -14,7 +14,8 @@ struct Overlap {
   // To within one. Counts from the nearer end, where a double is precise enough.
   __device__ i64 mode() const {
     const i64 small = min(a, b), large = max(a, b);
-    const i64 estimate = large > n / 2 ? small - i64(double(n - large) / n * small) : i64(double(large) / n * small) + 1;
+    const i64 estimate =
+        large > n / 2 ? small - i64(double(n - large) / n * small) : i64(double(large) / n * small) + 1;
     return max(estimate, max(a - (n - b), i64(1)));
   }
   __device__ double variance() const { return double(a) / n * b * (double(n - a) / n) * (double(n - b) / n); }

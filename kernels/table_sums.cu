@@ -1,7 +1,7 @@
 // Passes over the cells and margins of contingency tables. Dense tables pass null for their keys.
 #include "tables.cuh"
 
-// The pairs of names that label_loops.py gives for rows and columns differ by 1, so `+ side` selects one.
+// As in label_loops.py. A total of the columns follows that of the rows, so `+ side` selects one.
 enum Total { SAMPLES, ROW_NOISE, COLUMN_NOISE, CELL_PAIRS, ROW_PAIRS, COLUMN_PAIRS, ROWS, COLUMNS, N_TOTALS };
 enum Sum { LOG_B_OVER_Z, LOG_A_OVER_Z, Z_OVER_B, Z_OVER_A, LOG_N_OVER_A, LOG_N_OVER_B, N_SUMS };
 
@@ -33,10 +33,10 @@ __global__ void sum_margins(const i64* __restrict__ layout, int pieces, const i6
                             const i64* __restrict__ keys, u64* __restrict__ margins, u64* __restrict__ totals) {
   const Table table = table_of_block(layout, pieces);
   u64* sizes = margins + table.first_margin;
-  const int lane = threadIdx.x % WARP;
+  const i64 thread = piece_thread(pieces), threads = piece_threads(pieces), lane = threadIdx.x % WARP;
   u64 samples = 0, pairs = 0;
   // Whole warps stay in the loop, for the shuffles. Lanes past the end add 0 to the last cell.
-  for (i64 slot = table.first_slot + piece_thread(pieces); slot - lane < table.end_slot; slot += piece_threads(pieces)) {
+  for (i64 slot = table.first_slot + thread; slot - lane < table.end_slot; slot += threads) {
     const u64 count = slot < table.end_slot ? counts[slot] : 0;
     if (!__any_sync(ALL_LANES, count != 0)) continue;
     const Cell cell = cell_at(table, keys, min(slot, table.end_slot - 1));
@@ -81,8 +81,9 @@ __global__ void sum_ratios(const i64* __restrict__ layout, int pieces, const i64
                            const i64* __restrict__ samples, double* __restrict__ results) {
   const Table table = table_of_block(layout, pieces);
   const i64 *sizes = margins + table.first_margin, height = table.rows.span, n = samples[blockIdx.x / pieces];
+  const i64 thread = piece_thread(pieces), threads = piece_threads(pieces);
   double sums[N_SUMS] = {};
-  for (i64 slot = table.first_slot + piece_thread(pieces); slot < table.end_slot; slot += piece_threads(pieces)) {
+  for (i64 slot = table.first_slot + thread; slot < table.end_slot; slot += threads) {
     const i64 count = counts[slot];
     if (count == 0) continue;
     const Cell cell = cell_at(table, keys, slot);
@@ -94,7 +95,7 @@ __global__ void sum_ratios(const i64* __restrict__ layout, int pieces, const i64
     sums[Z_OVER_B] += count * (double(z) / b);
     sums[Z_OVER_A] += count * (double(z) / a);
   }
-  for (i64 position = piece_thread(pieces); position < height + table.columns.span; position += piece_threads(pieces)) {
+  for (i64 position = thread; position < height + table.columns.span; position += threads) {
     const i64 size = sizes[position];
     const double term = size ? size * log_ratio(n, size) : 0.0;
     sums[LOG_N_OVER_A] += position < height ? term : 0.0;

@@ -2,8 +2,8 @@
 #pragma once
 #include "common.cuh"
 
-// Labels are read as unsigned: subtracting `low` modulo their width is then right for signed ones too, and one
-// comparison with `span` checks both ends.
+// Labels are read as unsigned: subtracting `low` modulo their width is then right for signed ones too,
+// and one comparison with `span` checks both ends.
 struct Axis {
   i64 source, low, span, noise;
 };
@@ -18,7 +18,9 @@ static_assert(sizeof(Table) == 12 * sizeof(i64), "one row of a layout");
 __device__ __forceinline__ Table table_of_block(const i64* layout, int pieces) {
   return reinterpret_cast<const Table*>(layout)[blockIdx.x / pieces];
 }
-__device__ __forceinline__ i64 piece_thread(int pieces) { return i64(blockIdx.x % pieces) * blockDim.x + threadIdx.x; }
+__device__ __forceinline__ i64 piece_thread(int pieces) {
+  return i64(blockIdx.x % pieces) * blockDim.x + threadIdx.x;
+}
 __device__ __forceinline__ i64 piece_threads(int pieces) { return i64(pieces) * blockDim.x; }
 
 // The sum over a block of whole warps, in a fixed order, given to its first thread.
@@ -35,4 +37,6 @@ __device__ __forceinline__ T block_total(T value) {
 }
 
 // log(whole / part), to full relative precision even where the two are close.
-__device__ __forceinline__ double log_ratio(i64 whole, i64 part) { return log1p(double(whole - part) / double(part)); }
+__device__ __forceinline__ double log_ratio(i64 whole, i64 part) {
+  return log1p(double(whole - part) / double(part));
+}

@@ -44,7 +44,8 @@ CONTAINERS = {
     "tuple of NumPy integers": tuple,
     "array.array": lambda y: array.array("h", y),
     "list of huge integers": lambda y: [2**63 - 3 + label for label in y.tolist()],
-    "list of integers and floats": lambda y: [[-1, 0.5, 1.0, 2**53, 2**53 + 1][label] for label in y],
+    "list of integers and floats": lambda y: [[-1, 0.5, 2**53, 2**53 + 1, 1e30][label] for label in y],
+    "list of floats": lambda y: (y / 4).tolist(),
     "list of strings": lambda y: WORDS[y].tolist(),
     "list of strings that differ by nulls": lambda y: ["a" + "\0" * label for label in y],
     "list of dates": lambda y: [datetime.date(2020, 1, 1 + label) for label in y],
@@ -95,6 +96,14 @@ def test_every_container_gives_the_same_table(hold, n):
     assert (
         gm.contingency_matrix(hold(true), hold(pred)).tolist() == gm.contingency_matrix(true, pred).tolist()
     )
+
+
+@pytest.mark.parametrize("name", ["unicode", "fractions", "Arrow chunks", "Polars strings"])
+def test_long_columns_are_encoded_in_parts(name):
+    true, pred = noisy(150_001, 5)
+    true[::-1].sort()  # so that the parts hold different labels
+    found = gm.contingency_matrix(CONTAINERS[name](true), CONTAINERS[name](pred))
+    assert found.tolist() == gm.contingency_matrix(true, pred).tolist()
 
 
 @pytest.mark.parametrize("hold", [np.array, list, pa.array, pandas, polars, lambda y: pandas(y, "boolean")])

@@ -63,12 +63,12 @@ def test_a_clustering_without_labels_gets_nan_and_a_reason(backend):
     np.testing.assert_array_equal(matrix, [[1, np.nan], [np.nan, 1]])
 
 
-@pytest.mark.parametrize("m", [2, 5])
+@pytest.mark.parametrize("m", [2, 12])
 @pytest.mark.parametrize("form", [np.array, list])
 def test_long_clusterings_with_rare_labels_and_gaps(backend, monkeypatch, m, form):
     monkeypatch.setattr(axes, "_SHORTEST_GUESSED", 10_000)
-    monkeypatch.setattr(type(select_backend(backend)), "stack_below", 10_000)
-    truth, *runs = (noisy(10_000, 8, agreement=1 - index / 9)[1] for index in range(m + 1))
+    monkeypatch.setattr(type(select_backend(backend)), "samples_per_call", 1000)
+    truth, *runs = (noisy(10_000, 8, agreement=1 - index / 20)[1] for index in range(m + 1))
     unsampled = np.setdiff1d(np.arange(10_000), (axes._sample_fractions() * 9999).astype(int))
     truth[unsampled[0]], runs[0][unsampled[1]], runs[1][unsampled[2]] = 8, -1, 15_000
     found = sweep(truth, form(runs), ["ari", "nmi"], noise=-1)
@@ -131,7 +131,7 @@ def test_launches_and_waits_do_not_grow_with_the_clusterings(emulator, form):
         gm.agreement(form(stack), "nmi")
         return emulator.launches.total() - before[0], emulator.synchronisations - before[1]
 
-    assert cost(20) == cost(4)
+    assert cost(30) == cost(12)
 
 
 def test_the_columns_of_a_mapping_must_share_their_index():

@@ -42,7 +42,7 @@ class Cells(NamedTuple):
 
 class LabelLoops(Runtime):
     dense_cells_per_sample: int  # beyond this, sorting keys is faster than counting into a dense table
-    stack_below: int  # labelings shorter than this are worth copying into one stack, to save calls
+    samples_per_call: int  # how many could be counted in the time that the overhead of one table takes
 
     @abstractmethod
     def label_bounds(self, stack: Array) -> np.ndarray:

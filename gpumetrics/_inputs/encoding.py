@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import Array
+from .._backends import Array, select_backend
 from .._backends.gpu import require_cupy
 from .._backends.runtime import Runtime
 from .labeling import MISSING, Labeling
 
 _LONGEST_SORT = 1024  # beyond this many labels, hashing repays its overhead
+_SHORTEST_SHARED = 2**17  # labels, to repay starting threads
+_SAMPLE = 2**13
 
 
 def factorize(array: Array) -> tuple[Array, np.ndarray]:
@@ -29,8 +31,8 @@ def factorize(array: Array) -> tuple[Array, np.ndarray]:
     size = array.itemsize
     kind = pa.from_numpy_dtype(np.dtype(f"u{size}")) if size in (1, 2, 4, 8) else pa.binary(size)
     items = pa.py_buffer(np.ascontiguousarray(array).view(np.uint8))
-    encoded = pa.Array.from_buffers(kind, len(array), [None, items]).dictionary_encode()
-    codes = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(array))
+    encoded = _dictionary_encoded(pa.Array.from_buffers(kind, len(array), [None, items]))
+    codes = encoded.indices.to_numpy()
     return codes, np.frombuffer(encoded.dictionary.buffers()[1], array.dtype, len(encoded.dictionary))
 
 
@@ -67,8 +69,7 @@ def encode_arrow(column: Any, name: str) -> Labeling:
     if pa.types.is_null(column.type) or len(column) == 0:
         return Labeling(np.full(len(column), MISSING), np.empty(0), has_missing=len(column) > 0)
     is_categorical = pa.types.is_dictionary(column.type)
-    column = column if is_categorical else column.dictionary_encode()
-    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    column = _in_one_piece(column) if is_categorical else _dictionary_encoded(column)
     indices, distinct = column.indices, column.dictionary
     if is_categorical:
         # Arrow lets a supplied dictionary repeat a label, or hold nulls.
@@ -96,6 +97,25 @@ def from_dictionary(codes: Array, distinct: np.ndarray, name: str, has_nulls: bo
         distinct, has_nulls = distinct[keep], bool((codes == MISSING).any())
     _require_labels(distinct, name)
     return Labeling(codes, distinct, has_nulls)
+
+
+def _dictionary_encoded(column: Any) -> Any:
+    """Arrow hashes on one thread, so a long column of few labels is cut up, and the dictionaries united."""
+    import pyarrow as pa
+
+    if len(column) < _SHORTEST_SHARED or 2 * len(column[:_SAMPLE].unique()) > _SAMPLE:
+        return _in_one_piece(column.dictionary_encode())
+    with select_backend("cpu") as cpu:
+        step = -(-len(column) // cpu.threads)
+        parts = [column[start : start + step] for start in range(0, len(column), step)]
+        encoded = cpu.map(lambda part: _in_one_piece(part.dictionary_encode()), parts)
+    return _in_one_piece(pa.chunked_array(encoded))
+
+
+def _in_one_piece(column: Any) -> Any:
+    if not hasattr(column, "num_chunks"):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _is_missing(distinct: np.ndarray) -> np.ndarray:

@@ -117,8 +117,17 @@ def _read_sequence(labels: Sequence[Any], name: str) -> Labeling:
         return _read_array(np.array([label.tolist() for label in labels]), name)
     if isinstance(labels[0], int | np.integer) and not isinstance(labels[0], bool):
         with contextlib.suppress(struct.error, TypeError):  # not all are 64-bit integers
-            return Labeling(np.frombuffer(struct.Struct(f"{len(labels)}q").pack(*labels), np.int64))
+            return Labeling(_packed(labels, "q"))
+    if isinstance(labels[0], float):
+        with contextlib.suppress(struct.error, OverflowError):
+            floats = _packed(labels, "d")
+            if not (abs(floats) >= 2**53).any():  # else integers among them may have been rounded
+                return encode_floats(floats, name)
     return encode_objects(labels, name)
+
+
+def _packed(numbers: Sequence[Any], code: str) -> np.ndarray:
+    return np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
 
 
 def _read_pandas(column: Any, name: str) -> Labeling:

@@ -89,8 +89,7 @@ def without_gaps(backend: Backend, axes: Axes) -> Axes:
         return axes
     used = backend.to_host(xp.flatnonzero(is_used))
     codes = look_up(backend, axes, (xp.cumsum(is_used) - 1).astype(np.int32))
-    noise = np.flatnonzero(used == axes.fields.item(0, NOISE))
-    fields = np.array([[0, 0, len(used), noise[0] if len(noise) else -1]], np.int64)
+    fields = np.array([[0, 0, len(used), _position(used, axes.fields.item(0, NOISE))]], np.int64)
     return Axes(codes[None], fields, originals=axes.values_at(used))
 
 
@@ -104,7 +103,8 @@ def narrowed(backend: Backend, parts: Sequence[Axes]) -> Axes:
         for samples, (block,) in blocks(backend, part.values):
             values[first : first + len(block), samples] = block
         first += len(part.values)
-    values -= backend.asarray(fields[:, LOW, None].astype(dtype))
+    if fields[:, LOW].any():
+        values -= backend.asarray(fields[:, LOW, None].astype(dtype))
     fields[:, SOURCE], fields[:, LOW] = np.arange(len(fields)), 0
     return Axes(values, fields)
 
@@ -184,6 +184,10 @@ def _renumbered(backend: Backend, stack: Stack) -> Axes:
         ranks[order] = np.arange(len(originals) - len(order), len(originals))
         unsorted = Axes(positions[None], np.array([[0, 0, len(ranks), -1]], np.int64))
         codes[source] = look_up(backend, unsorted, backend.asarray(ranks))
-        noise = np.flatnonzero(originals == stack.noise[source]) if stack.noise[source] is not None else ()
-        fields[source] = source, 0, max(1, len(originals)), noise[0] if len(noise) else -1
+        fields[source] = source, 0, max(1, len(originals)), _position(originals, stack.noise[source])
     return Axes(codes, fields, originals=originals)
+
+
+def _position(values: np.ndarray, value: int | None) -> int:
+    found = [] if value is None else np.flatnonzero(values == value).tolist()
+    return found[0] if found else -1

@@ -54,7 +54,7 @@ def _profile(tables: Tables) -> _Profile:
     backend, layout = tables.backend, tables.cells.layout
     ends = layout[:, [field.HEIGHT, field.WIDTH]].cumsum()
     base = np.uint64(tables.totals[:, field.SAMPLES].max() + 1)
-    [occupied] = tables.margins.nonzero()
+    [occupied] = (tables.margins != 0).nonzero()
     sides = backend.asarray(ends).searchsorted(occupied, side="right")
     packed = sides.astype(np.uint64) * base + tables.margins[occupied].view(np.uint64)
     packed, repeats = map(backend.to_host, backend.xp.unique(packed, return_counts=True))

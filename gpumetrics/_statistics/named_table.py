@@ -8,7 +8,7 @@ from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._inputs.labeling import Labeling
 from .axes import Axes
-from .contingency import add_cells, contingency
+from .contingency import Contingency, add_cells
 from .tables import Tables
 
 
@@ -33,8 +33,9 @@ class NamedTable(NamedTuple):
         return Tables.single(backend, shape, self.counts, self.keys, -1 if column is None else column)
 
 
-def named_table(backend: Backend, true: Labeling, pred: Labeling) -> NamedTable:
-    tables, rows, columns = contingency(backend, true, pred)
+def named_table(counted: Contingency, true: Labeling, pred: Labeling) -> NamedTable:
+    tables, rows, columns = counted
+    backend = tables.backend
     height = rows.fields.item(0, field.SPAN)
     is_used = backend.to_host(tables.margins > 0)
     classes, row_ranks = _ranked(true, rows, is_used[:height])
@@ -48,14 +49,26 @@ def named_table(backend: Backend, true: Labeling, pred: Labeling) -> NamedTable:
     return NamedTable(classes, clusters, keys, counts)
 
 
+def finished_matrix(counted: Contingency, true: Labeling, pred: Labeling) -> Array | None:
+    """The table as it was counted, if that is already dense, in order of label and without empty lines."""
+    layout, counts, keys = counted.tables.cells
+    shape = layout.item(0, field.HEIGHT), layout.item(0, field.WIDTH)
+    is_full = shape == (
+        counted.tables.totals.item(0, field.ROWS),
+        counted.tables.totals.item(0, field.COLUMNS),
+    )
+    is_sorted = true.dictionary is None and pred.dictionary is None
+    return counts.reshape(shape) if keys is None and is_full and is_sorted else None
+
+
 def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> NamedTable:
     """The table of both sets of samples, whose labels may differ."""
     classes, row_ranks = _united(first.classes, second.classes, "true")
     clusters, column_ranks = _united(first.clusters, second.clusters, "predicted")
-    cells = [
-        (_rekeyed(backend, backend.asarray(table.keys), *ranks, len(clusters)), backend.asarray(table.counts))
-        for table, *ranks in zip((first, second), row_ranks, column_ranks, strict=True)
-    ]
+    cells = []
+    for table, rows, columns in zip((first, second), row_ranks, column_ranks, strict=True):
+        keys = _rekeyed(backend, backend.asarray(table.keys), rows, columns, len(clusters))
+        cells.append((keys, backend.asarray(table.counts)))
     return NamedTable(classes, clusters, *add_cells(backend, *cells))
 
 

@@ -14,7 +14,8 @@ from .axes import Axes, Stack, find_axes, is_in_place, narrowed, without_gaps
 from .contingency import BYTES_PER_KEY, count_tables, most_dense_cells
 from .tables import Tables
 
-_WORTH_NARROWING = 4  # readings of the truth, to repay copying it into a smaller dtype
+_WORTH_NARROWING = 12  # readings of the truth, to repay copying it into a smaller dtype
+_BYTES_COPIED_PER_SAMPLE = 16  # in the time that counting one sample takes
 _MOST_TABLES = 2**14  # in a batch, since each becomes a few Python objects
 _MOST_SAMPLES = 2**32  # over all tables of a batch, so that progress shows
 
@@ -23,12 +24,9 @@ def tables_against(
     backend: Backend, truth: Labeling, clusterings: Clusterings, noise: Any
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     """Batches of tables, with the index of each one's clustering. A later table replaces an earlier one."""
-    rows = find_axes(
-        backend, Stack.of(truth), len(clusterings.names) < _WORTH_NARROWING and not truth.has_missing
-    )
-    rows = without_gaps(backend, rows)
-    if len(clusterings.names) >= _WORTH_NARROWING:
-        rows = narrowed(backend, [rows])
+    is_narrowed = len(clusterings.names) >= _WORTH_NARROWING and truth.values.itemsize > 1
+    rows = without_gaps(backend, find_axes(backend, Stack.of(truth), not (is_narrowed or truth.has_missing)))
+    rows = narrowed(backend, [rows]) if is_narrowed else rows
     for indexes, stack in _stacks(backend, clusterings, noise):
         columns = find_axes(backend, stack, may_guess=not (truth.has_missing or any(stack.has_missing)))
         is_short = np.zeros(len(indexes), bool)
@@ -68,7 +66,7 @@ def _against(
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     n = rows.values.shape[1]
     cells = rows.fields.item(0, SPAN) * columns.fields[wanted, SPAN]
-    if n >= backend.stack_below:
+    if n >= backend.samples_per_call:
         # Long enough to repay a call each, so those that cannot be dense get the chance to lose their gaps.
         is_large = cells > most_dense_cells(backend, n)
         for index in wanted[is_large]:
@@ -110,7 +108,8 @@ def _stacks(backend: Backend, clusterings: Clusterings, noise: Any) -> Iterator[
     for index, labeling in enumerate(clusterings.labelings):
         by_dtype[labeling.values.dtype].append(index)
     for dtype, indexes in by_dtype.items():
-        step = _rows_that_fit(backend, n * dtype.itemsize) if n < backend.stack_below else 1
+        is_short = n * dtype.itemsize < _BYTES_COPIED_PER_SAMPLE * backend.samples_per_call
+        step = _rows_that_fit(backend, n * dtype.itemsize) if is_short else 1
         for start in range(0, len(indexes), step):
             members = [clusterings.labelings[index] for index in indexes[start : start + step]]
             values = _joined(backend, [member.values for member in members])

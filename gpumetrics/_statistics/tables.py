@@ -51,7 +51,7 @@ class Tables:
         """The keys and counts of the cells that are not empty."""
         _, counts, keys = self.cells
         if keys is None:
-            keys = self.backend.xp.flatnonzero(counts)
+            [keys] = (counts != 0).nonzero()  # NumPy searches booleans several times faster
             counts = counts[keys]
         return keys, counts
 

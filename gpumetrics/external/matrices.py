@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike
 from .._backends import Array, BackendName, select_backend
 from .._inputs.labels import Labels, read_label_pair
 from .._scores import pairs
-from .._statistics.named_table import NamedTable, named_table
+from .._statistics.contingency import contingency
+from .._statistics.named_table import NamedTable, finished_matrix, named_table
 from .._statistics.tables import Tables, pair_counts
 from ._common import of_labels
 
@@ -57,7 +58,11 @@ def contingency_matrix(
         raise ValueError(f"eps must be a finite number, 0 or more, not {eps!r}.")
     true, pred = read_label_pair(labels_true, labels_pred)
     with select_backend(backend, true.values, pred.values) as chosen:
-        table = named_table(chosen, true, pred)
+        counted = contingency(chosen, true, pred)
+        is_plain = eps is None and not sparse and np.dtype(dtype) == np.int64
+        if is_plain and (matrix := finished_matrix(counted, true, pred)) is not None:
+            return chosen.deliver(matrix)
+        table = named_table(counted, true, pred)
         _require_room(table, np.dtype(dtype))
         if sparse:
             return _sparse(table.on_host(), dtype)

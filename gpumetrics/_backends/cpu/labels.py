@@ -23,7 +23,7 @@ from .jit import read_only
 _SHORTEST_TASK = 2**19  # repays starting a thread
 _LONGEST_TASK = 2**27  # lets Ctrl-C through
 _CELL_COST = 32  # two logarithms
-_WALK_COST = 256  # a short walk over the overlaps of two sizes
+_WALK_COST = 64  # a walk over the overlaps of two sizes, per unit of their standard deviation
 
 _NO_KEYS = np.empty(0, np.int64)
 
@@ -41,7 +41,7 @@ def _logarithms() -> np.ndarray:
 
 class CpuLabelLoops(LabelLoops):
     dense_cells_per_sample = 2
-    stack_below = 2**15
+    samples_per_call = 2**15
 
     def label_bounds(self, stack: np.ndarray) -> np.ndarray:
         stack = read_only(stack)
@@ -65,7 +65,8 @@ class CpuLabelLoops(LabelLoops):
             counting.count_labels(labels[part], low, counts)
             return counts
 
-        parts = _cut(len(labels), self._private_copies(len(labels), span))
+        for_ctrl_c = min(len(labels) // _LONGEST_TASK, self.workspace // (8 * span))
+        parts = _cut(len(labels), max(for_ctrl_c, self._private_copies(len(labels), span)))
         return functools.reduce(np.ndarray.__iadd__, self.map(count, parts))
 
     def look_up(self, stack: np.ndarray, axis: np.ndarray, lookup: np.ndarray, codes: np.ndarray) -> None:
@@ -131,9 +132,10 @@ class CpuLabelLoops(LabelLoops):
 
     def expected_log_ratios(self, items: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         results, logs = np.empty(len(items)), _logarithms()
-        walks = int((items[:, 3] - items[:, 2]).sum())
+        # Two clusters of a samples overlap by about (a / sqrt(n)) ** 2, give or take a / sqrt(n).
+        work = _WALK_COST * (items[:, 3] - items[:, 2]) @ (1 + items[:, 1] / np.sqrt(items[:, 0]))
         # Walks differ in length, so there are more tasks than threads.
-        parts = _cut(len(items), max(1, min(len(items), _WALK_COST * walks // _SHORTEST_TASK, 1024)))
+        parts = _cut(len(items), max(1, min(len(items), int(work) // _SHORTEST_TASK, 1024)))
         self.map(lambda p: table_sums.expected_log_ratios(items[p], sizes, weights, logs, results[p]), parts)
         return results
 

@@ -11,6 +11,39 @@ _NEGLIGIBLE = 1e-19  # of the most likely overlap's probability
 _HUGE_VARIANCE = 2.0**28  # from here, the third term of the Taylor series is below rounding
 
 
+@helper
+def _add_dense_cells(table: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> int:
+    """Adds the cells to the margins, and returns the pairs within those that are not noise."""
+    height, width, noise_column = table[field.HEIGHT], table[field.WIDTH], table[field.NOISE_COLUMN]
+    column_sizes, pairs = sizes[height:], 0
+    for row in range(height):
+        cells = counts[table[field.FIRST_SLOT] + row * width :]
+        size = row_pairs = 0
+        for column in range(width):
+            count = cells[column]
+            size += count
+            column_sizes[column] += count
+            row_pairs += count * (count - 1) if column != noise_column else 0
+        sizes[row] = size
+        pairs += row_pairs if row != table[field.NOISE_ROW] else 0
+    return pairs
+
+
+@helper
+def _add_sparse_cells(table: np.ndarray, counts: np.ndarray, keys: np.ndarray, sizes: np.ndarray) -> int:
+    height, width = table[field.HEIGHT], table[field.WIDTH]
+    noise_row, noise_column = table[field.NOISE_ROW], table[field.NOISE_COLUMN]
+    row, row_key, pairs = 0, table[field.FIRST_KEY], 0
+    for slot in range(table[field.FIRST_SLOT], table[field.END_SLOT]):
+        while keys[slot] >= row_key + width:
+            row, row_key = row + 1, row_key + width
+        count, column = counts[slot], keys[slot] - row_key
+        sizes[row] += count
+        sizes[height + column] += count
+        pairs += count * (count - 1) if row != noise_row and column != noise_column else 0
+    return pairs
+
+
 @tight_loop
 def sum_margins(
     layout: np.ndarray, counts: np.ndarray, keys: np.ndarray, margins: np.ndarray, totals: np.ndarray
@@ -18,32 +51,26 @@ def sum_margins(
     for index in range(len(layout)):
         table, total = layout[index], totals[index]
         height, width = table[field.HEIGHT], table[field.WIDTH]
-        noise_row, noise_column = table[field.NOISE_ROW], table[field.NOISE_COLUMN]
         sizes = margins[table[field.FIRST_MARGIN] :]
-        row, row_key = 0, table[field.FIRST_KEY]
-        samples = pairs = 0
-        for slot in range(table[field.FIRST_SLOT], table[field.END_SLOT]):
-            key = keys[slot] if len(keys) else slot
-            while key >= row_key + width:
-                row, row_key = row + 1, row_key + width
-            count, column = counts[slot], key - row_key
-            sizes[row] += count
-            sizes[height + column] += count
-            samples += count
-            if row != noise_row and column != noise_column:
-                pairs += count * (count - 1)
-        total[field.SAMPLES], total[field.CELL_PAIRS] = samples, pairs
+        if table[field.FIRST_SLOT] == table[field.END_SLOT]:
+            continue
+        if len(keys):
+            total[field.CELL_PAIRS] = _add_sparse_cells(table, counts, keys, sizes)
+        else:
+            total[field.CELL_PAIRS] = _add_dense_cells(table, counts, sizes)
         for side in range(2):
-            start, stop = side * height, height + side * width
-            noise = noise_column if side else noise_row
+            margin = sizes[side * height : height + side * width]
+            noise = table[field.NOISE_COLUMN if side else field.NOISE_ROW]
+            samples = pairs = occupied = 0
             if noise >= 0:
-                total[field.ROW_NOISE + side] = sizes[start + noise]
-                sizes[start + noise] = 0
-            pairs = occupied = 0
-            for position in range(start, stop):
-                pairs += sizes[position] * (sizes[position] - 1)
-                occupied += sizes[position] > 0
-            total[field.ROW_PAIRS + side], total[field.ROWS + side] = pairs, occupied
+                total[field.ROW_NOISE + side] = samples = margin[noise]
+                margin[noise] = 0
+            for position in range(len(margin)):
+                samples += margin[position]
+                pairs += margin[position] * (margin[position] - 1)
+                occupied += margin[position] > 0
+            total[field.SAMPLES], total[field.ROW_PAIRS + side] = samples, pairs
+            total[field.ROWS + side] = occupied
 
 
 @helper

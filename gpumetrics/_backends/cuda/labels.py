@@ -57,7 +57,7 @@ def _variant(*labels: Array) -> tuple[str, ...]:
 
 class CudaLabelLoops(LabelLoops):
     dense_cells_per_sample = 8
-    stack_below = 2**24
+    samples_per_call = 2**24
     device: Any
 
     def label_bounds(self, stack: Array) -> np.ndarray:
