@@ -25,18 +25,33 @@ from .external.normalized import (
     normalized_mutual_info_score,
     v_measure_score,
 )
+from .internal.indexes import calinski_harabasz_score, davies_bouldin_score, dunn_score
+from .internal.silhouettes import (
+    Estimate,
+    Silhouette,
+    estimate_silhouette,
+    silhouette,
+    silhouette_samples,
+    silhouette_score,
+)
 from .stability import agreement
 
 __all__ = [
     "Comparison",
+    "Estimate",
+    "Silhouette",
     "adjusted_mutual_info_score",
     "adjusted_rand_score",
     "agreement",
+    "calinski_harabasz_score",
     "compare",
     "completeness_score",
     "conditional_entropy",
     "contingency_matrix",
+    "davies_bouldin_score",
+    "dunn_score",
     "entropy",
+    "estimate_silhouette",
     "expected_mutual_information",
     "fowlkes_mallows_score",
     "homogeneity_completeness_v_measure",
@@ -48,6 +63,9 @@ __all__ = [
     "pair_jaccard_score",
     "purity_score",
     "rand_score",
+    "silhouette",
+    "silhouette_samples",
+    "silhouette_score",
     "v_measure_score",
     "variation_of_information",
 ]

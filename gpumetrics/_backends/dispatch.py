@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from .gpu import gpu_problem
 from .interface import Backend
+from .progress import Progress
 from .runtime import device_of
 
 BackendName: TypeAlias = Literal["auto", "cpu", "cuda"] | None
@@ -21,6 +22,7 @@ def select_backend(
     copy_bytes: int = 0,
     n_jobs: int | None = None,
     working_memory: float | None = None,
+    progress: bool | None = False,
 ) -> Backend:
     """The back end for one call, to be used in a `with` statement.
 
@@ -46,6 +48,8 @@ def select_backend(
         if not 0 < working_memory < float("inf"):
             raise ValueError(f"working_memory must be a positive number of MiB, not {working_memory!r}.")
         backend.workspace = int(working_memory * 2**20)
+    if progress is not False:
+        backend.progress = Progress(progress)
     return backend
 
 

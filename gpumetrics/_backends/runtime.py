@@ -6,6 +6,8 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from .progress import Progress
+
 # A NumPy or a CuPy array. The two share no static type, and CuPy is optional.
 Array: TypeAlias = Any
 
@@ -33,12 +35,14 @@ class Runtime(ABC):
     def __init__(self, input_device: int | None, threads: int) -> None:
         self.input_device = input_device
         self.threads = threads
+        self.progress = Progress(False)
         self._pool: Any = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.progress.close(finished=error[0] is None)
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
 

@@ -73,6 +73,7 @@ class Device:
     def attributes(self):
         return {
             "MultiProcessorCount": MULTIPROCESSORS,
+            "SingleToDoublePrecisionPerfRatio": 2,
             "MaxThreadsPerBlock": THREADS_PER_BLOCK,
             "MaxThreadsPerMultiProcessor": THREADS_PER_BLOCK,
             "MaxSharedMemoryPerBlock": SHARED_BYTES,

@@ -13,18 +13,26 @@ import numpy as np
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
-def loop(function: Callable[..., Any]) -> Any:
+HELPER_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def loop(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a loop that Python calls: on first use, without the GIL, cached on disk where possible."""
     function.__qualname__ += f"_{_SOURCES:08x}"
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(nogil=True, **HELPER_OPTIONS, **options)(function)
     with contextlib.suppress(RuntimeError):  # nowhere is writable
         compiled.enable_caching()
     return compiled
 
 
+def tight_loop(function: Callable[..., Any]) -> Any:
+    """A loop that allocates nothing. It and its helpers count no references, which threads contend for."""
+    return loop(function, _nrt=False)
+
+
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only loops call."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return numba.njit(no_cpython_wrapper=True, **HELPER_OPTIONS)(function)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -102,6 +102,8 @@ def _parameters(kernel: Kernel, variant: tuple[str, ...]) -> list[_Parameter]:
         raise TypeError(f"{kernel.expression(variant)} is not a declared variant")
     declaration = rf"(?:template <([^>]*)>\s*)?__global__ void\s+(?:\w+\([^)]*\)\s+)?{kernel.name}\(([^)]*)\)"
     [(template, parameters)] = re.findall(declaration, source(kernel.file))
+    for macro, body in re.findall(r"#define (\w+_PARAMETERS)((?:.*\\\n)*.*)", source(kernel.file)):
+        parameters = parameters.replace(macro, body)
     types = dict(zip(re.findall(r"(\w+)\s*(?:,|$)", template), variant, strict=True))
     found = []
     for parameter in parameters.split(","):

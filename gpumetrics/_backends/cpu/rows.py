@@ -1,0 +1,87 @@
+"""Single passes over the rows of X. point_loops.py says what each computes."""
+
+import math
+from typing import Any
+
+from .jit import tight_loop
+from .scalars import accumulate, element, fma
+
+
+@tight_loop
+def sort_rows(codes: Any, next_places: Any, order: Any) -> None:
+    for row in range(len(codes)):
+        if codes[row] >= 0:
+            order[next_places[codes[row]]] = row
+            next_places[codes[row]] += 1
+
+
+@tight_loop
+def first_rows(codes: Any, firsts: Any) -> None:
+    unseen = len(firsts)
+    for row in range(len(codes)):
+        if codes[row] >= 0 and firsts[codes[row]] < 0:
+            firsts[codes[row]] = row
+            unseen -= 1
+            if unseen == 0:
+                return
+
+
+@tight_loop
+def scaled_rows(start: int, stop: int, X: Any, rows: Any, scale: float, out: Any) -> None:
+    for i in range(start, stop):
+        row = rows[i]
+        for f in range(X.shape[1]):
+            out[i, f] = element(X, row, f) * scale
+        for f in range(X.shape[1], out.shape[1]):
+            out[i, f] = 0
+
+
+@tight_loop
+def unit_rows(start: int, stop: int, X: Any, centred: bool, origin: Any, out: Any, is_empty: Any) -> None:
+    d = X.shape[1]
+    for row in range(start, stop):
+        # Halved, so that the differences cannot overflow.
+        half, base = (0.5, element(X, row, 0) / 2) if centred else (1.0, 0.0)
+        largest = mean = squares = 0.0
+        for f in range(d):
+            largest = max(largest, abs(element(X, row, f) * half - base))
+        is_empty[row] = largest == 0
+        largest = largest if largest > 0 else 1.0
+        for f in range(d):
+            out[row, f] = (element(X, row, f) * half - base) / largest
+            mean = accumulate(mean, out[row, f])
+        mean = mean / d if centred else 0.0
+        for f in range(d):
+            squares = accumulate(squares, (out[row, f] - mean) * (out[row, f] - mean))
+        scale = 1 / math.sqrt(squares) if squares > 0 else 0.0
+        for f in range(d):
+            remainder = fma(-out[row, f], largest, element(X, row, f) * half - base) / largest
+            out[row, f] = fma(out[row, f] - mean, scale, -origin[f]) + remainder * scale
+
+
+@tight_loop
+def cluster_sums(
+    start: int, stop: int, X: Any, codes: Any, low: int, high: int, anchors: Any, out: Any
+) -> None:
+    for row in range(start, stop):
+        cluster = codes[row]
+        if low <= cluster < high:
+            for f in range(X.shape[1]):
+                out[cluster, f] += element(X, row, f) - anchors[cluster, f]
+
+
+@tight_loop
+def radii(start: int, stop: int, X: Any, codes: Any, anchors: Any, offsets: Any, out: Any) -> None:
+    for row in range(start, stop):
+        cluster = codes[row]
+        squares, unit = 0.0, 1.0
+        if cluster >= 0:
+            for f in range(X.shape[1]):
+                gap = element(X, row, f) - anchors[cluster, f] - offsets[cluster, f]
+                squares = accumulate(squares, gap * gap)
+            if not 1e-280 < squares < 1e280:
+                squares, unit = 0.0, 2.0**600 if squares > 1 else 2.0**-600
+                for f in range(X.shape[1]):
+                    gap = (element(X, row, f) - anchors[cluster, f] - offsets[cluster, f]) * (1 / unit)
+                    squares = accumulate(squares, gap * gap)
+        out[row] = math.sqrt(squares) * unit

@@ -1,0 +1,63 @@
+"""Scalar operations that Numba lacks."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, overload
+
+from .jit import HELPER_OPTIONS, read_only
+
+# Numba has no float16 arrays, so their bits travel under a type that nothing else has.
+_HALF = np.dtype([("bits", np.uint16)])
+
+
+def readable(X: np.ndarray) -> np.ndarray:
+    """`X` as `element` takes it."""
+    return read_only(X.view(_HALF) if X.dtype == np.float16 else X)
+
+
+def element(X: Any, row: Any, column: Any) -> Any:
+    """`X[row, column]` as a float64."""
+
+
+@overload(element, jit_options=HELPER_OPTIONS, strict=False)
+def _element(X: Any, row: Any, column: Any) -> Any:
+    if isinstance(X.dtype, types.Record):
+        return lambda X, row, column: _half_to_double(X[np.uint64(row), np.uint64(column)].bits)
+    return lambda X, row, column: np.float64(X[np.uint64(row), np.uint64(column)])
+
+
+@intrinsic
+def _half_to_double(typing: Any, bits: Any) -> Any:
+    """By shifts, since LLVM's own conversion needs a library function on some processors."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        word, double = ir.IntType(64), ir.DoubleType()
+        half = builder.zext(values[0], word)
+        size = builder.and_(half, word(0x7FFF))
+        is_special = builder.icmp_unsigned(">=", size, word(0x7C00))
+        exponent_shift = builder.select(is_special, word(2016 << 52), word(1008 << 52))
+        normal = builder.bitcast(builder.add(builder.shl(size, word(42)), exponent_shift), double)
+        subnormal = builder.fmul(
+            builder.sitofp(builder.trunc(size, ir.IntType(32)), double), double(2.0**-24)
+        )
+        value = builder.select(builder.icmp_unsigned("<", size, word(0x400)), subnormal, normal)
+        return builder.select(builder.icmp_unsigned("==", size, half), value, builder.fneg(value))
+
+    return types.float64(types.uint16), lower
+
+
+@intrinsic
+def accumulate(typing: Any, total: Any, term: Any) -> Any:
+    """A sum that may be reordered to vectorise its loop. `fastmath` would reorder the terms' insides too."""
+    signature = types.float64(types.float64, types.float64)
+    return signature, lambda context, builder, _, values: builder.fadd(*values, flags=("reassoc", "nsz"))
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, rounded once."""
+    signature = types.float64(types.float64, types.float64, types.float64)
+    return signature, lambda context, builder, _, values: builder.fma(*values)

@@ -1,0 +1,173 @@
+"""Fills tiles: one lane per row, and one row of the tile per column.
+
+Differences are taken directly, so nothing cancels. Each kind of source is a type of its own, which makes
+Numba compile only the kinds that a program uses.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+
+from ..work import Block, Norm, Source
+from .jit import HELPER_OPTIONS, read_only
+from .lanes import at, get_row, larger, set_row, sqrt, where, zeros
+from .power import power
+
+TILE_COLUMNS = 16  # also the most distances that are summed in float32
+_DEPTH = 128  # coordinates summed before starting afresh, to bound the rounding of long float32 sums
+
+
+class _Vectors(NamedTuple):
+    left: np.ndarray
+    right: np.ndarray
+    left_low: np.ndarray
+    right_low: np.ndarray
+    p: float
+    root: bool
+
+
+class Squares(_Vectors): ...
+
+
+class Absolutes(_Vectors): ...
+
+
+class Largest(_Vectors): ...
+
+
+class Powers(_Vectors): ...
+
+
+class Products(_Vectors): ...
+
+
+_KINDS = {
+    Norm.SQUARED: Squares,
+    Norm.EUCLIDEAN: Squares,
+    Norm.MANHATTAN: Absolutes,
+    Norm.CHEBYSHEV: Largest,
+    Norm.MINKOWSKI: Powers,
+    Norm.PRODUCT: Products,
+}
+
+
+def typed(source: Source) -> tuple[Any, np.dtype, int]:
+    """`source` as the loops take it, the type of its tiles, and how many vectors `pack` writes."""
+    if isinstance(source, Block):
+        return source._replace(values=read_only(source.values)), np.dtype(np.float64), 1
+    left, right = source.left, source.right
+    lows = (left[:0], right[:0]) if source.left_low is None else (source.left_low, source.right_low)
+    kind = _KINDS[source.norm](left, right, *lows, float(source.p), source.norm == Norm.EUCLIDEAN)
+    return kind, left.dtype, left.shape[1] * (1 if source.left_low is None else 2)
+
+
+def pack(source: Any, rows: Any, first: int, count: int, panel: Any) -> None:
+    """Prepare `panel` for `rows[first : first + count]`. Spare lanes repeat the last row."""
+
+
+def fill(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
+    """Write the values of the packed rows and `width` columns from `column` on."""
+
+
+def _pack_vectors(source: Any, rows: Any, first: int, count: int, panel: Any) -> None:
+    d = source.left.shape[1]
+    for lane in range(panel.shape[1]):
+        start = at(rows, first + min(lane, count - 1)) * d
+        for f in range(d):
+            panel[f, lane] = at(source.left, start + f)
+        for f in range(d, panel.shape[0]):
+            panel[f, lane] = at(source.left_low, start + f - d)
+
+
+def _pack_block(source: Any, rows: Any, first: int, count: int, panel: Any) -> None:
+    for lane in range(panel.shape[1]):
+        panel[0, lane] = at(rows, first + min(lane, count - 1))
+
+
+def _fill_block(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
+    for lane in range(panel.shape[1]):
+        row = np.uint64(panel[0, lane])
+        skipped = source.diagonal[row]
+        for j in range(width):
+            place = at(source.columns, column + j)
+            tile[j, lane] = 0.0 if place == skipped else source.values[row, np.uint64(place)]
+
+
+def step(source: Any, partial: Any, x: Any, y: Any) -> Any:
+    """Take one more coordinate into `partial`."""
+
+
+def merge(source: Any, a: Any, b: Any) -> Any:
+    """Join the results of two ranges of coordinates."""
+
+
+def _fill_vectors(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
+    right, d = source.right, source.right.shape[1]
+    last = (column + width - 1) * d
+    for low in range(0, d, _DEPTH):
+        high = min(low + _DEPTH, d)
+        for j in range(0, width, 4):
+            y0 = (column + j) * d
+            y1, y2, y3 = min(y0 + d, last), min(y0 + 2 * d, last), min(y0 + 3 * d, last)
+            s0 = s1 = s2 = s3 = zeros(tile)
+            for f in range(low, high):
+                x = get_row(panel, f)
+                s0 = step(source, s0, x, at(right, y0 + f))
+                s1 = step(source, s1, x, at(right, y1 + f))
+                s2 = step(source, s2, x, at(right, y2 + f))
+                s3 = step(source, s3, x, at(right, y3 + f))
+            if low > 0:
+                s0, s1 = merge(source, s0, get_row(tile, j)), merge(source, s1, get_row(tile, j + 1))
+                s2, s3 = merge(source, s2, get_row(tile, j + 2)), merge(source, s3, get_row(tile, j + 3))
+            if source.root and high == d:
+                s0, s1, s2, s3 = sqrt(s0), sqrt(s1), sqrt(s2), sqrt(s3)
+            set_row(tile, j, s0)
+            set_row(tile, j + 1, s1)
+            set_row(tile, j + 2, s2)
+            set_row(tile, j + 3, s3)
+
+
+def _fill_powers(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
+    d, p, is_single = source.right.shape[1], source.p, tile.itemsize == 4
+
+    def gap(start: int, f: int) -> Any:
+        difference = get_row(panel, f) - at(source.right, start + f)
+        if panel.shape[0] > d:
+            difference += get_row(panel, d + f) - at(source.right_low, start + f)
+        return abs(difference)
+
+    for j in range(width):
+        largest = whole = zeros(tile)
+        for f in range(d):
+            largest = larger(largest, gap((column + j) * d, f))
+        unit = where(largest == 0, 1, largest)
+        for low in range(0, d, _DEPTH):
+            part = zeros(tile)
+            for f in range(low, min(low + _DEPTH, d)):
+                share = gap((column + j) * d, f) / unit
+                part += share * share if p == 2 else power(share, p, is_single)
+            whole += part
+        set_row(tile, j, largest * (sqrt(whole) if p == 2 else power(whole, 1 / p, is_single)))
+
+
+def _implement(function: Callable[..., Any], usual: Any, special: dict[type, Callable[..., Any]]) -> None:
+    def choose(source: Any, *_: Any) -> Any:
+        return special.get(source.instance_class, usual)
+
+    overload(function, jit_options=HELPER_OPTIONS, strict=False)(choose)
+
+
+_implement(pack, _pack_vectors, {Block: _pack_block})
+_implement(fill, _fill_vectors, {Block: _fill_block, Powers: _fill_powers})
+_implement(merge, lambda source, a, b: a + b, {Largest: lambda source, a, b: larger(a, b)})
+_implement(
+    step,
+    lambda source, partial, x, y: partial + (x - y) * (x - y),
+    {
+        Absolutes: lambda source, partial, x, y: partial + abs(x - y),
+        Largest: lambda source, partial, x, y: larger(partial, abs(x - y)),
+        Products: lambda source, partial, x, y: partial + x * y,
+    },
+)

@@ -1,0 +1,181 @@
+"""Reduces tiles, one work item per call of the outer loop. point_loops.py says what each computes."""
+
+from typing import Any
+
+import numpy as np
+
+from ..work import COLUMN_START, COLUMN_STOP, EXTRA, OUT, ROW_START, ROW_STOP, Rule
+from .jit import tight_loop
+from .lanes import at, get_row, load, set_row, splat, store, total, where, widen, zeros
+from .sources import TILE_COLUMNS, fill, pack
+
+_FARTHEST, _RATIO = int(Rule.FARTHEST), int(Rule.RATIO)
+
+
+@tight_loop
+def sums(source: Any, rows: Any, items: Any, panel: Any, tile: Any, out: Any, mirrored: bool) -> None:
+    for i in range(len(items)):
+        start, stop = items[i, COLUMN_START], items[i, COLUMN_STOP]
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            count = min(tile.shape[1], items[i, ROW_STOP] - first)
+            place = items[i, OUT] + first - items[i, ROW_START]
+            pack(source, rows, first, count, panel)
+            set_row(tile, 0, zeros(tile) + 1)
+            is_spare = load(tile, 0, count, tile) == 0
+            row_sums = load(out, place, count, tile)
+            for column in range(max(start, first) if mirrored else start, stop, TILE_COLUMNS):
+                width = min(TILE_COLUMNS, stop - column)
+                fill(source, panel, column, width, tile)
+                part = zeros(tile)
+                for j in range(width):
+                    values = get_row(tile, j)
+                    part += values
+                    if mirrored and column + j >= first + count:
+                        out[items[i, EXTRA] + column + j - start] += total(where(is_spare, 0, values))
+                row_sums += widen(part)
+            store(out, place, count, row_sums)
+
+
+@tight_loop
+def fold(
+    source: Any,
+    rows: Any,
+    items: Any,
+    panel: Any,
+    tile: Any,
+    labels: Any,
+    closes: Any,
+    shares: Any,
+    state: Any,
+    nearest: Any,
+) -> None:
+    n = state.shape[1]
+    for i in range(len(items)):
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            count = min(tile.shape[1], items[i, ROW_STOP] - first)
+            place = items[i, OUT] + first - items[i, ROW_START]
+            pack(source, rows, first, count, panel)
+            own_labels, winners = load(labels, first, count, tile), load(nearest, place, count, tile)
+            running = load(state, place, count, tile)
+            own, best = load(state, n + place, count, tile), load(state, 2 * n + place, count, tile)
+            for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], TILE_COLUMNS):
+                width = min(TILE_COLUMNS, items[i, COLUMN_STOP] - column)
+                fill(source, panel, column, width, tile)
+                part = zeros(tile)
+                for j in range(width):
+                    part += get_row(tile, j)
+                    cluster = at(closes, column + j)
+                    if cluster >= 0:
+                        running += widen(part)
+                        mean, is_own = running * at(shares, cluster), own_labels == cluster
+                        is_better = ~is_own & (mean < best)
+                        own = where(is_own, running, own)
+                        best, winners = where(is_better, mean, best), where(is_better, cluster, winners)
+                        running, part = splat(0.0, tile), zeros(tile)
+                running += widen(part)
+            store(state, place, count, running)
+            store(state, n + place, count, own)
+            store(state, 2 * n + place, count, best)
+            store(nearest, place, count, winners)
+
+
+@tight_loop
+def least(
+    source: Any,
+    rows: Any,
+    items: Any,
+    panel: Any,
+    tile: Any,
+    rule: int,
+    labels: Any,
+    weights: Any,
+    out: Any,
+    columns: Any,
+) -> None:
+    for i in range(len(items)):
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            count = min(tile.shape[1], items[i, ROW_STOP] - first)
+            pack(source, rows, first, count, panel)
+            own_labels = load(labels[0], first, count, tile)
+            own_weights = load(weights[0], first, count if rule == _RATIO else 0, tile)
+            best, winners = zeros(tile) + np.inf, splat(np.int32(-1), tile)
+            for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], TILE_COLUMNS):
+                width = min(TILE_COLUMNS, items[i, COLUMN_STOP] - column)
+                fill(source, panel, column, width, tile)
+                for j in range(width):
+                    values, is_own = get_row(tile, j), own_labels == at(labels[1], column + j)
+                    if rule == _FARTHEST:
+                        scores = where(~is_own, np.inf, 0 - values)
+                    elif rule == _RATIO:
+                        ratios = where(values == 0, 0, values / (own_weights + at(weights[1], column + j)))
+                        scores = where(is_own, np.inf, ratios)
+                    else:
+                        scores = where(is_own, np.inf, values + at(weights[1], column + j))
+                    is_better = scores < best
+                    best, winners = where(is_better, scores, best), where(is_better, column + j, winners)
+            place = items[i, OUT] + first - items[i, ROW_START]
+            store(out, place, count, widen(best))
+            store(columns, place, count, winners)
+
+
+@tight_loop
+def select(
+    source: Any, rows: Any, items: Any, panel: Any, tile: Any, labels: Any, bias: Any, limits: Any, mask: Any
+) -> None:
+    for i in range(len(items)):
+        start, stop = items[i, COLUMN_START], items[i, COLUMN_STOP]
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            count = min(tile.shape[1], items[i, ROW_STOP] - first)
+            place = items[i, OUT] + first - items[i, ROW_START]
+            pack(source, rows, first, count, panel)
+            own_labels, own_limits = load(labels[0], first, count, tile), load(limits, first, count, tile)
+            for column in range(start, stop, TILE_COLUMNS):
+                width = min(TILE_COLUMNS, stop - column)
+                fill(source, panel, column, width, tile)
+                for j in range(width):
+                    offset = column + j - start
+                    is_near = get_row(tile, j) + at(bias, items[i, EXTRA] + offset) <= own_limits
+                    is_own = own_labels == at(labels[1], column + j)
+                    store(mask, place + offset * mask.shape[1], count, is_near & ~is_own)
+
+
+@tight_loop
+def keep(source: Any, rows: Any, items: Any, panel: Any, tile: Any, out: Any) -> None:
+    for i in range(len(items)):
+        start, stop = items[i, COLUMN_START], items[i, COLUMN_STOP]
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            count = min(tile.shape[1], items[i, ROW_STOP] - first)
+            place = items[i, OUT] + first - items[i, ROW_START]
+            pack(source, rows, first, count, panel)
+            for column in range(start, stop, TILE_COLUMNS):
+                width = min(TILE_COLUMNS, stop - column)
+                fill(source, panel, column, width, tile)
+                for j in range(width):
+                    store(out, place + (column + j - start) * out.shape[1], count, get_row(tile, j))
+
+
+@tight_loop
+def quadratic(
+    source: Any, rows: Any, items: Any, panel: Any, tile: Any, centres: Any, linear: Any, out: Any
+) -> None:
+    d = len(panel)
+    for i in range(len(items)):
+        start = items[i, COLUMN_START]
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            count = min(tile.shape[1], items[i, ROW_STOP] - first)
+            pack(source, rows, first, count, panel)
+            for f in range(d):
+                set_row(panel, f, get_row(panel, f) - at(centres, start + f))
+            form = length = splat(0.0, tile)
+            for low in range(0, d, TILE_COLUMNS):
+                width = min(TILE_COLUMNS, d - low)
+                fill(source, panel, start + low, width, tile)
+                form_part = length_part = zeros(tile)
+                for j in range(width):
+                    u = get_row(panel, low + j)
+                    form_part += u * (get_row(tile, j) - at(linear, start + low + j))
+                    length_part += u * u
+                form, length = form + widen(form_part), length + widen(length_part)
+            place = items[i, OUT] + first - items[i, ROW_START]
+            store(out, place, count, form)
+            store(out, out.shape[1] + place, count, length)

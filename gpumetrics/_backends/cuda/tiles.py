@@ -1,0 +1,145 @@
+"""Launches the tile kernels, one block per work item."""
+
+import functools
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..point_loops import PointLoops
+from ..runtime import Array
+from ..work import Block, Norm, Pairs, Rates, Rule, Source
+from .kernel import C_TYPES, Kernel
+
+_ROWS = 128  # and threads, as in kernels/tile.cuh
+_TENSOR_WIDTHS = range(16, 8193)  # narrower rows gain too little; the rounding of wider ones is too coarse
+
+_NORMS = list(itertools.product(("float", "double"), ("SQUARED", "MANHATTAN", "CHEBYSHEV", "MINKOWSKI")))
+_PRODUCTS = [("float", "PRODUCT"), ("double", "PRODUCT")]
+_SUMS = Kernel("tiles.cu", "tile_sums", [*_NORMS, ("float", "TENSOR")])
+_FOLD = Kernel("tiles.cu", "tile_fold", [*_NORMS, ("double", "BLOCK")])
+_LEAST = Kernel("tiles.cu", "tile_least", [*_NORMS, ("double", "BLOCK")])
+_SELECT = Kernel("tiles.cu", "tile_select", _NORMS)
+_STORE = Kernel("tiles.cu", "tile_store", [*_NORMS, *_PRODUCTS])
+_QUADRATIC = Kernel("tiles.cu", "tile_quadratic", _PRODUCTS)
+
+
+class _Card(NamedTuple):
+    multiprocessors: int
+    double_slowdown: int
+
+
+@functools.cache
+def _card(xp: Any, device: int) -> _Card:
+    attributes = xp.cuda.Device(device).attributes
+    return _Card(attributes["MultiProcessorCount"], attributes["SingleToDoublePrecisionPerfRatio"])
+
+
+def element_strides(matrix: Array) -> tuple[int, int]:
+    return matrix.strides[0] // matrix.itemsize, matrix.strides[1] // matrix.itemsize
+
+
+class CudaTileLoops(PointLoops):
+    device: Any
+
+    def rates(self, source: Source) -> Rates:
+        card = _card(self.xp, self.device.id)
+        if isinstance(source, Block):
+            itemsize, instructions = 8, 400.0
+        else:
+            itemsize, d = source.left.itemsize, source.left.shape[1]
+            per_coordinate = 60 if source.norm == Norm.MINKOWSKI else 2.3 if source.centres is None else 0.55
+            instructions = (per_coordinate * d + 16) * (card.double_slowdown if itemsize == 8 else 1)
+        pair_seconds = instructions / (card.multiprocessors * 128 * 1.7e9)
+        return Rates(
+            _ROWS,
+            256 // itemsize,
+            8,
+            4 * card.multiprocessors,
+            pair_seconds,
+            1.5e-9 / card.multiprocessors,
+            3e-4,
+        )
+
+    def gains_from_centres(self, pairs: Pairs) -> bool:
+        is_suited = pairs.norm == Norm.EUCLIDEAN and pairs.left.dtype == np.float32
+        return (
+            is_suited and pairs.left.shape[1] in _TENSOR_WIDTHS and int(self.device.compute_capability) >= 80
+        )
+
+    def tile_sums(self, source: Source, rows: Array, items: np.ndarray, out: Array, mirrored: bool) -> None:
+        self._launch(_SUMS, source, rows, items, out, mirrored)
+
+    def tile_fold(
+        self,
+        source: Source,
+        rows: Array,
+        items: np.ndarray,
+        labels: Array,
+        closes: Array,
+        shares: Array,
+        sums: Array,
+        nearest: Array,
+    ) -> None:
+        self._launch(_FOLD, source, rows, items, labels, closes, shares, sums, sums.shape[1], nearest)
+
+    def tile_least(
+        self,
+        source: Source,
+        rows: Array,
+        items: np.ndarray,
+        rule: Rule,
+        labels: tuple[Array, Array],
+        weights: tuple[Array, Array],
+        least: Array,
+        columns: Array,
+    ) -> None:
+        self._launch(_LEAST, source, rows, items, int(rule), *labels, *weights, least, columns)
+
+    def tile_select(
+        self,
+        source: Pairs,
+        rows: Array,
+        items: np.ndarray,
+        labels: tuple[Array, Array],
+        bias: Array,
+        limits: Array,
+        mask: Array,
+    ) -> None:
+        self._launch(_SELECT, source, rows, items, *labels, bias, limits, mask, mask.shape[1])
+
+    def tile_store(self, source: Pairs, rows: Array, items: np.ndarray, out: Array) -> None:
+        self._launch(_STORE, source, rows, items, out, out.shape[1])
+
+    def tile_quadratic(
+        self, source: Pairs, rows: Array, items: np.ndarray, centres: Array, linear: Array, out: Array
+    ) -> None:
+        self._launch(_QUADRATIC, source, rows, items, centres, linear, out, out.shape[1])
+
+    def _launch(
+        self, kernel: Kernel, source: Source, rows: Array, items: np.ndarray, *arguments: Any
+    ) -> None:
+        variant, inputs = _block_inputs(source) if isinstance(source, Block) else _pair_inputs(source)
+        kernel.launch(
+            self.xp, len(items), _ROWS, *inputs, rows, self.asarray(items), *arguments, variant=variant
+        )
+
+
+def _pair_inputs(pairs: Pairs) -> tuple[tuple[str, str], tuple[Any, ...]]:
+    takes_root = pairs.norm == Norm.EUCLIDEAN
+    method = "TENSOR" if pairs.centres is not None else "SQUARED" if takes_root else pairs.norm.name
+    arrays = pairs.left, pairs.right, pairs.left_low, pairs.right_low, pairs.centres, pairs.right_codes
+    no_block = None, None, 0, 0, None, None
+    return (C_TYPES[pairs.left.dtype], method), (*arrays, pairs.left.shape[1], pairs.p, takes_root, *no_block)
+
+
+def _block_inputs(block: Block) -> tuple[tuple[str, str], tuple[Any, ...]]:
+    values = (block.values, None) if block.values.dtype == np.float32 else (None, block.values)
+    no_pairs = *[None] * 6, 0, 0.0, False
+    return ("double", "BLOCK"), (
+        *no_pairs,
+        *values,
+        *element_strides(block.values),
+        block.columns,
+        block.diagonal,
+    )

@@ -1,0 +1,61 @@
+"""Reads `metric=` and its parameters."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+MetricName: TypeAlias = str | Callable[..., float]
+
+_ALIASES = {"l2": "euclidean", "nan_euclidean": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+_MINKOWSKI = {1: "manhattan", 2: "euclidean", float("inf"): "chebyshev"}
+_OURS = ("euclidean", "sqeuclidean", "cosine", "correlation", "manhattan", "chebyshev", "minkowski")
+_OURS_WITHOUT_OPTIONS = ("precomputed", "haversine")
+
+
+class Metric(NamedTuple):
+    name: str  # one that we compute, or "scipy"
+    p: float = 2.0
+    function: MetricName = ""  # for SciPy's cdist
+    options: dict[str, Any] | None = None
+
+
+def read_metric(metric: MetricName, options: dict[str, Any]) -> Metric:
+    if callable(metric):
+        return Metric("scipy", function=metric, options=options)
+    if not isinstance(metric, str):
+        raise TypeError(f"metric must be a name or a callable, not {type(metric).__name__}.")
+    name = _ALIASES.get(metric, metric)
+    options = {key: value for key, value in options.items() if value is not None}
+    if name == "euclidean" and options.pop("squared", False):
+        name = "sqeuclidean"
+    if name == "minkowski" and "w" not in options:
+        p = options.pop("p", 2)
+        if not (isinstance(p, Real) and p > 0):
+            raise ValueError(f"p must be a number above 0, not {p!r}.")
+        _refuse_options(metric, options)
+        return Metric(_MINKOWSKI.get(float(p), name), float(p))
+    if name in _OURS_WITHOUT_OPTIONS or (name in _OURS and "w" not in options):
+        _refuse_options(metric, options)
+        return Metric(name)
+    name = {"manhattan": "cityblock", "matching": "hamming"}.get(name, name)
+    _require_scipy_metric(name)
+    return Metric("scipy", function=name, options=options)
+
+
+def _refuse_options(metric: str, options: dict[str, Any]) -> None:
+    if options:
+        raise TypeError(f"metric={metric!r} takes no argument {next(iter(options))!r}.")
+
+
+def _require_scipy_metric(name: str) -> None:
+    import numpy as np
+    from scipy.spatial.distance import cdist
+
+    corners = np.array([[0.0], [1.0]])
+    try:
+        cdist(corners, corners, name)
+    except ValueError:
+        known = ", ".join(_OURS + _OURS_WITHOUT_OPTIONS)
+        raise ValueError(
+            f"Unknown metric {name!r}. Use {known}, a name that scipy.spatial.distance.cdist knows, or a callable."
+        ) from None

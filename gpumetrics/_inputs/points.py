@@ -1,0 +1,101 @@
+"""Reads X."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._backends import Array
+from .arrays import as_array
+
+# One row per sample: an array, a tensor, a data frame, nested lists or a SciPy sparse matrix.
+Points: TypeAlias = Any
+
+
+def is_sparse(X: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(X)
+
+
+def is_narrow(X: Array) -> bool:
+    """Whether float32 holds every value of X's type."""
+    return X.dtype.itemsize <= 2 or X.dtype == np.float32
+
+
+def read_points(X: Points) -> Array:
+    """X as a real matrix, or as a CSR matrix without duplicate entries. Its values are not read."""
+    if is_sparse(X):
+        return _read_sparse(X)
+    if isinstance(X, np.ma.MaskedArray) and X.mask.any():
+        raise ValueError("X has masked entries. Fill them in, or leave those samples out.")
+    try:
+        points = as_array(X)
+        if points.dtype.kind == "O":
+            points = points.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"X must be a matrix of numbers, with rows of one length and no missing values ({error})."
+        ) from None
+    _check_form(points)
+    if points.dtype.kind == "b":
+        return points.view(np.uint8)
+    if points.dtype.itemsize > 8:
+        return points.astype(np.float64)
+    return points if points.dtype.isnative else points.astype(points.dtype.newbyteorder("="))
+
+
+def largest_magnitude(X: Array, refuse_negative: bool = False) -> float:
+    """The largest absolute value in X, which must be finite."""
+    if X.size == 0:
+        return 0.0
+    if X.dtype.kind == "f":
+        # Through the bits, which is quick for float16 too, and sees the subnormals that a GPU flushes.
+        signed, unsigned = np.dtype(f"i{X.itemsize}"), np.dtype(f"u{X.itemsize}")
+        above, below = X.view(signed).max(), X.view(unsigned).max()
+        negative = int(below) - (1 << (8 * X.itemsize - 1))
+        largest = float(unsigned.type(max(int(above), negative)).view(X.dtype))
+    else:
+        negative = -int(X.min())
+        largest = float(max(int(X.max()), negative))
+    if not largest < np.inf:
+        raise ValueError("X contains NaN or infinity. Fill those values in, or leave those samples out.")
+    if refuse_negative and negative > 0:
+        raise ValueError("X has negative values, but metric='precomputed' takes distances.")
+    return largest
+
+
+def check_distance_matrix(X: Array) -> float:
+    """Refuse what is no matrix of distances, and return its largest entry."""
+    if X.shape[0] != X.shape[1]:
+        raise ValueError(f"X must be square for metric='precomputed', but has shape {X.shape}.")
+    largest = largest_magnitude(X, refuse_negative=True)
+    tolerance = 100 * np.finfo(X.dtype).eps if X.dtype.kind == "f" else 0
+    if float(X.diagonal().max()) > tolerance:
+        raise ValueError(
+            "X has non-zero entries on its diagonal, but metric='precomputed' takes distances. "
+            "Use np.fill_diagonal(X, 0)."
+        )
+    return largest
+
+
+def _check_form(X: Array) -> None:
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"X has dtype {X.dtype}. Convert it to real numbers.")
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(
+            f"X must be 2-D, with one row per sample and at least one feature, but has shape {X.shape}. "
+            "For a single feature, use X.reshape(-1, 1)."
+        )
+
+
+def _read_sparse(X: Any) -> Any:
+    import scipy.sparse
+
+    _check_form(X)
+    if max(X.shape) >= 2**31:
+        raise ValueError(f"A sparse X must have fewer than 2**31 rows and features, but has shape {X.shape}.")
+    matrix = scipy.sparse.csr_array(X)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix

@@ -1,0 +1,1 @@
+"""Statistics of points: moments, mean distances, separation and diameter."""

@@ -1,0 +1,66 @@
+"""How clusters spread about their centroids, and those about each other. Two passes over X, with no copy."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..._backends import Array, Backend
+from ..._backends.point_loops import Groups
+from ..._backends.work import Rule
+from ..._inputs.points import is_sparse, largest_magnitude
+from .moments import centroids, cluster_means, power_of_two_scale
+from .nearest import least_over_centroids
+from .space import DOUBLE
+
+_ROOMY = 2.0**900  # sums of n differences below this cannot overflow
+
+
+class Dispersion:
+    def __init__(self, backend: Backend, X: Array, groups: Groups) -> None:
+        if is_sparse(X):
+            raise TypeError("Davies-Bouldin and Calinski-Harabasz need a dense X. Pass X.toarray().")
+        self.backend, self.groups, X = backend, groups, backend.asarray(X)
+        self.n, self.k = int(groups.starts[-1]), len(groups.sizes)
+        if self.n < len(X):
+            largest_magnitude(X)  # the passes below skip noise, whose values must be finite too
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._measure(X)
+        if not self._largest < _ROOMY:
+            # Either X is not finite, which raises here, or its sums overflowed.
+            scale = power_of_two_scale(largest_magnitude(X), 800)
+            self._measure(X * scale)
+
+    def _measure(self, X: Array) -> None:
+        xp = self.backend.xp
+        self.centroids = centroids(self.backend, X, self.groups)
+        self.radii = self.backend.radii(X, self.groups, *self.centroids)
+        self._largest = float(xp.maximum(self.radii.max(), abs(self.centroids.anchors).max()))
+
+    def sums_of_squares(self) -> tuple[float, float]:
+        """The square roots of the sums of squares between and within the clusters."""
+        (anchors, offsets), sizes = self.centroids, self.groups.float_sizes[:, None]
+        gaps = (anchors - anchors[0]) + offsets
+        gaps -= (gaps * sizes).sum(axis=0) / self.n
+        return _length(gaps * self.backend.xp.sqrt(sizes)), _length(self.radii)
+
+    @cached_property
+    def separations(self) -> Array:
+        """Per cluster, the least of `distance between centroids / sum of mean radii` over the others."""
+        backend, xp = self.backend, self.backend.xp
+        scale = power_of_two_scale(self._largest, DOUBLE.exponent - 2)
+        spreads, split = cluster_means(backend, self.radii, self.groups) * scale, self.centroids.split(scale)
+        # Pairs without any spread count only if they coincide, and then their score is 0.
+        least_sums = xp.maximum(spreads, xp.where(spreads > 0, spreads, 2.0**DOUBLE.exponent).min())
+        labels = xp.arange(self.k, dtype=np.int32)
+        arguments = Rule.RATIO, labels, (spreads, spreads), lambda scores: scores * least_sums
+        return least_over_centroids(backend, split, split, *arguments)[0]
+
+
+def _length(values: Array) -> float:
+    """The Euclidean length, at any scale."""
+    with np.errstate(over="ignore"):
+        squares = float((values * values).sum())
+    if 1e-280 < squares < 1e280:
+        return squares**0.5
+    largest = float(abs(values).max())
+    return largest and largest * float(((values / largest) ** 2).sum()) ** 0.5

@@ -1,0 +1,82 @@
+"""The two distances of the Dunn index, by whichever route the metric and container allow."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._backends import Array, Backend
+from ..._backends.point_loops import Groups
+from ..._backends.work import Rule
+from ..._inputs.metrics import Metric
+from .diameter import diameter
+from .directions import sphere_points, unit_rows
+from .nearest import least
+from .routes import supplier_for
+from .separation import separation
+from .space import NORMS, Space, Spaces
+from .suppliers import Supplier
+
+
+class Extent(NamedTuple):
+    """In a common, arbitrary unit. The diameter may be left at 0 where the separation is 0."""
+
+    separation: float
+    diameter: float
+
+
+def extent(backend: Backend, X: Array, groups: Groups, metric: Metric) -> Extent:
+    supplier = supplier_for(backend, X, metric)
+    if metric.name == "haversine":
+        chords = _euclidean(backend, sphere_points(backend, backend.asarray(X)), groups)
+        return Extent(*(float(np.arcsin(min(chord / 2, 1))) for chord in chords))
+    if supplier is not None:
+        return _from_blocks(supplier, groups)
+    if metric.name in NORMS:
+        return Spaces(backend, backend.asarray(X), groups, metric).compute(_under_norm)
+    if metric.name == "sqeuclidean":
+        lengths = extent(backend, X, groups, Metric("euclidean"))
+    else:
+        lengths = _between_directions(backend, *unit_rows(backend, backend.asarray(X), metric.name), groups)
+    unit = max(lengths) or 1.0
+    return Extent(*((length / unit) ** 2 for length in lengths))
+
+
+def _under_norm(space: Space) -> tuple[Extent, float]:
+    gap = separation(space) if space.k > 1 else np.inf
+    found = Extent(gap, diameter(space) if gap > 0 or space.k == 1 else 0.0)
+    return found, min(found)
+
+
+def _euclidean(backend: Backend, points: Array, groups: Groups) -> Extent:
+    """In the unit of the points."""
+    spaces = Spaces(backend, points, groups, Metric("euclidean"))
+    found = spaces.compute(_under_norm)
+    return Extent(*(length / spaces.current.scale for length in found))
+
+
+def _between_directions(backend: Backend, units: Array, is_zero: Array, groups: Groups) -> Extent:
+    """Chords between unit rows. A zero row is perpendicular to every row, and so is left out of the search."""
+    xp = backend.xp
+    is_zero = is_zero & (groups.codes >= 0)
+    if not is_zero.any():
+        return _euclidean(backend, units, groups)
+    zeros = backend.to_host(xp.bincount(groups.codes[is_zero], minlength=len(groups.sizes)))
+    sizes, found = groups.sizes - zeros, Extent(np.inf, 0.0)
+    if sizes.any():
+        renumbered = backend.asarray(((sizes > 0).cumsum() - 1).astype(np.int32))[groups.codes]
+        codes = xp.where(is_zero | (groups.codes < 0), np.int32(-1), renumbered)
+        found = _euclidean(backend, units, Groups(backend, codes, sizes[sizes > 0]))
+    has_company = bool(((zeros > 0) & (groups.sizes > 1)).any())
+    return Extent(min(found.separation, 2**0.5), max(found.diameter, 2**0.5 * has_company))
+
+
+def _from_blocks(supplier: Supplier, groups: Groups) -> Extent:
+    backend, labels = supplier.backend, groups.codes[groups.order]
+    zeros, found = backend.xp.zeros(len(labels)), Extent(np.inf, 0.0)
+    for start, stop, block, rows in supplier.blocks(groups.order, groups.order):
+        nearest, farthest = (
+            float(least(backend, block, rows, rule, (labels[start:stop], labels), (zeros, zeros))[0].min())
+            for rule in (Rule.NEAREST, Rule.FARTHEST)
+        )
+        found = Extent(min(found.separation, nearest), max(found.diameter, -farthest))
+    return found

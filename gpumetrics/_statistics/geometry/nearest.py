@@ -1,0 +1,59 @@
+"""Searches among centroids, with the digits that rounding them to float64 would lose."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..._backends import Array, Backend
+from ..._backends.work import Norm, Pairs, Rule, Source
+from .space import DOUBLE
+from .worklists import across, run
+
+# Rounding a vector costs 1e-16 of its length, which is 1e-11 of a distance of this share of its length.
+RESOLVED_SHARE = 1e-5
+
+
+def least(
+    backend: Backend,
+    source: Source,
+    rows: Array,
+    rule: Rule,
+    labels: tuple[Array, Array],
+    weights: tuple[Array, Array],
+) -> tuple[Array, Array]:
+    """For each row, its least score over all columns, and that column."""
+    scores, columns = backend.xp.empty(len(rows)), backend.xp.empty(len(rows), np.int32)
+    items = across(backend.rates(source), len(rows), 0, len(labels[1]))
+    run(backend, backend.tile_least, source, rows, items, rule, labels, weights, scores, columns)
+    return scores, columns
+
+
+def least_over_centroids(
+    backend: Backend,
+    left: tuple[Array, Array],
+    centroids: tuple[Array, Array],
+    rule: Rule,
+    labels: Array,
+    weights: tuple[Array, Array],
+    shortest: Callable[[Array], Array],
+) -> tuple[Array, Array]:
+    """`least` by Euclidean distance, for vectors that are split into a float and a remainder (or None).
+
+    `shortest` turns the scores into a bound below each row's distances. Only rows for which it is too short
+    beside their length take the remainders into account, which is several times slower.
+    """
+    xp, (vectors, remainders) = backend.xp, left
+    rows, cluster_labels = xp.arange(len(vectors)), xp.arange(len(centroids[0]), dtype=np.int32)
+    source = Pairs(vectors, centroids[0], Norm.EUCLIDEAN)
+    scores, columns = least(backend, source, rows, rule, (labels, cluster_labels), weights)
+    # A row that is near a centroid is about as long; for the other rows, its own centroid's length is ample.
+    lengths = abs(centroids[0]).sum(axis=1)
+    limits = (lengths[labels] + lengths[columns]) * RESOLVED_SHARE + DOUBLE.floor * vectors.shape[1]
+    rows = xp.flatnonzero(shortest(scores) < limits)
+    if len(rows):
+        remainders = xp.zeros_like(vectors) if remainders is None else remainders
+        source = Pairs(vectors, centroids[0], Norm.MINKOWSKI, 2.0, remainders, centroids[1])
+        row_weights = weights[0][rows] if rule == Rule.RATIO else weights[0]
+        found = least(backend, source, rows, rule, (labels[rows], cluster_labels), (row_weights, weights[1]))
+        scores[rows], columns[rows] = found
+    return scores, columns

@@ -1,0 +1,145 @@
+"""Second moments of clusters, which bound the variance of squared distances to them.
+
+docs/bounds.md derives the formulas. Offsets v are taken from the cluster's centre and divided by their
+root mean square, so that fourth powers stay in range.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._backends import Array
+from ..._backends.point_loops import Groups
+from ..._backends.work import OUT, ROW_START, Norm, Pairs
+from .space import Space
+from .worklists import cut, ranges, rectangles, round_up, run, seconds
+
+_CHUNK_SHARE = 256  # of the workspace: on a CPU, chunks of this size stay in the cache
+_NORM_ERROR = 1.001
+
+
+class Spreads(NamedTuple):
+    squares: Array  # per point, its squared distance from its centre
+    means: Array  # per cluster, the mean of those
+    kurtoses: Array  # per cluster, the variance of squares / mean
+
+
+class Shapes(NamedTuple):
+    """Of a range of clusters."""
+
+    eigenvalues: Array  # at or above the largest of each E[vvᵀ]
+    slots: np.ndarray  # where each cluster is in the arrays below, or -1 if it has too few points
+    matrices: Array  # E[vvᵀ]
+    skews: Array  # E[v (|v|² - 1)]
+
+
+def matrix_bytes(space: Space) -> np.ndarray:
+    """The memory that each cluster takes while its shape is found."""
+    return 40 * np.minimum(space.groups.sizes, space.d + 1) ** 2
+
+
+def shape_seconds(space: Space) -> float:
+    sizes, d, rates = space.groups.sizes, space.d, space.rates
+    if 4 * (d + 1) * _piece_length(d) * 8 > space.backend.workspace and sizes.max() >= d:
+        return np.inf
+    sides = np.where(sizes < d, _padded(sizes), d + 1)
+    slots = np.where(sizes < d, sides, round_up(sizes, _piece_length(d)))
+    products = (
+        seconds(rates, sides, sides) * (np.maximum(slots, d) * (sizes >= d) + d * (sizes < d) + 2 * sides)
+    ).sum()
+    copies = (2.5 * slots * (d + 4) + 5 * sides**2).sum() * rates.element_seconds
+    return float(products / d + copies + 8 * rates.step_seconds)
+
+
+def shapes(space: Space, spreads: Spreads, first: int, last: int) -> Shapes:
+    xp, d, sizes = space.backend.xp, space.d, space.groups.sizes[first:last]
+    eigenvalues = xp.zeros(len(sizes))
+    # With fewer points than dimensions, the points' Gram matrix is smaller, and has the same eigenvalues.
+    lengths = np.where(sizes < d, _padded(sizes), 0)
+    for length in np.unique(lengths[(lengths > 0) & (sizes > 1)]).tolist():
+        clusters = first + np.flatnonzero(lengths == length)
+        for owners, stack in _offsets(space, spreads, clusters, length, transposed=False):
+            places = space.backend.asarray(clusters[owners])
+            grams = _gram(space, stack) / space.groups.float_sizes[places][:, None, None]
+            eigenvalues[places - first] = _eigenvalue_bounds(space, grams)
+    [large] = np.nonzero(sizes >= d)
+    moments = _moment_matrices(space, spreads, first + large)
+    matrices = xp.ascontiguousarray(moments[:, :d, :d], space.precision.dtype)
+    if len(large):
+        eigenvalues[space.backend.asarray(large)] = _eigenvalue_bounds(space, matrices)
+    return Shapes(
+        eigenvalues, np.where(sizes >= d, (sizes >= d).cumsum() - 1, -1), matrices, moments[:, d, :d]
+    )
+
+
+def _padded(sizes: np.ndarray) -> np.ndarray:
+    return 1 << np.ceil(np.log2(sizes)).astype(np.int64)
+
+
+def _piece_length(d: int) -> int:
+    return round_up(2 * d, 128)
+
+
+def _moment_matrices(space: Space, spreads: Spreads, clusters: np.ndarray) -> Array:
+    """E[zzᵀ] for z = (v, |v|² - 1)."""
+    backend, side = space.backend, space.d + 1
+    sums = backend.xp.zeros((len(clusters), side * side))
+    for owners, stack in _offsets(space, spreads, clusters, _piece_length(space.d), transposed=True):
+        codes = (owners - owners[0]).astype(np.int32)
+        pieces = Groups.in_order(backend, backend.asarray(codes), np.bincount(codes))
+        part = sums[owners[0] : owners[-1] + 1]
+        part += backend.cluster_sums(
+            _gram(space, stack).reshape(len(stack), -1), pieces, backend.xp.zeros_like(part)
+        )
+    sums /= space.groups.float_sizes[backend.asarray(clusters)][:, None]
+    return sums.reshape(len(clusters), side, side)
+
+
+def _offsets(
+    space: Space, spreads: Spreads, clusters: np.ndarray, length: int, transposed: bool
+) -> Iterator[tuple[np.ndarray, Array]]:
+    """Stacks of pieces padded with zeros, and the index in `clusters` of each: v by rows, or z by columns."""
+    backend, xp, d, dtype = space.backend, space.backend.xp, space.d, space.precision.dtype
+    pieces = cut(space.groups.starts[clusters], space.groups.starts[clusters + 1], length)
+    per_chunk = max(backend.workspace // _CHUNK_SHARE, backend.least_chunk_bytes) // (
+        length * d * dtype.itemsize
+    )
+    for low, high in ranges(len(pieces.owners), per_chunk):
+        owners = pieces.owners[low:high]
+        own, starts, stops = backend.asarray(
+            np.stack([clusters[owners], pieces.starts[low:high], pieces.stops[low:high]])
+        )
+        rows = starts[:, None] + xp.arange(length)
+        means = spreads.means[own][:, None]
+        weights = ((rows < stops[:, None]) & (means > space.precision.floor**2)) / xp.maximum(means, 1e-300)
+        rows = xp.minimum(rows, stops[:, None] - 1)
+        offsets = backend.scaled_rows(space.points, rows.reshape(-1), 1.0, dtype, d).reshape(-1, length, d)
+        offsets -= space.centres[own][:, None]
+        if transposed:
+            stack = xp.empty((high - low, d + 1, length), dtype)
+            xp.multiply(offsets.transpose(0, 2, 1), xp.sqrt(weights).astype(dtype)[:, None], out=stack[:, :d])
+            stack[:, d] = (spreads.squares[rows] - means) * weights
+            yield owners, stack
+        else:
+            offsets *= xp.sqrt(weights).astype(dtype)[:, :, None]
+            yield owners, offsets
+
+
+def _gram(space: Space, stack: Array) -> Array:
+    """Each matrix times its transpose. By our own loop: BLAS has threads, and may round to TF32."""
+    backend, (count, side, depth) = space.backend, stack.shape
+    vectors = backend.xp.ascontiguousarray(stack, space.precision.dtype).reshape(count * side, depth)
+    source, starts = Pairs(vectors, vectors, Norm.PRODUCT), np.arange(count) * side
+    items, owners, _ = rectangles(backend.rates(source), (starts, starts + side), (starts, starts + side), 1)
+    items[:, OUT] = starts[owners] * (side - 1) + items[:, ROW_START]
+    out = backend.xp.empty((count * side, side), vectors.dtype)
+    run(backend, backend.tile_store, source, backend.xp.arange(count * side), items, out)
+    return out.reshape(count, side, side)
+
+
+def _eigenvalue_bounds(space: Space, matrices: Array) -> Array:
+    """The eighth root of the sum of the eigenvalues' eighth powers. The matrices have a trace of 1."""
+    xp = space.backend.xp
+    fourth_powers = _gram(space, _gram(space, matrices)).astype(np.float64)
+    return xp.square(fourth_powers).sum(axis=(1, 2)) ** 0.125 * _NORM_ERROR

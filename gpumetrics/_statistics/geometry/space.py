@@ -1,0 +1,148 @@
+"""The working copy of X: sorted by cluster, and scaled so that no square overflows."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..._backends import Array, Backend
+from ..._backends.point_loops import Groups
+from ..._backends.work import Norm, Pairs, Rates
+from ..._inputs.metrics import Metric
+from ..._inputs.points import is_narrow, largest_magnitude
+from .moments import centroids, power_of_two_scale
+from .worklists import ranges
+
+Result = TypeVar("Result")
+
+NORMS = {
+    "euclidean": Norm.EUCLIDEAN,
+    "manhattan": Norm.MANHATTAN,
+    "chebyshev": Norm.CHEBYSHEV,
+    "minkowski": Norm.MINKOWSKI,
+}
+
+
+class Precision(NamedTuple):
+    dtype: np.dtype
+    exponent: int  # the largest coordinate is scaled to just below 2**exponent
+    floor: float  # shorter distances may have lost digits to underflow, in one dimension
+    margin: float  # well above the relative rounding error of a squared distance
+
+
+SINGLE = Precision(np.dtype(np.float32), 48, 2.0**-39, 1e-4)
+DOUBLE = Precision(np.dtype(np.float64), 480, 2.0**-471, 1e-9)
+WIDEST = Precision(np.dtype(np.float64), 940, 0.0, 1e-9)  # squares nothing, and so has no bounds
+
+
+class Space:
+    def __init__(
+        self,
+        backend: Backend,
+        X: Array,
+        groups: Groups,
+        norm: Norm,
+        p: float,
+        precision: Precision,
+        scale: float,
+    ) -> None:
+        self.backend, self.X, self.original_groups = backend, X, groups
+        self.norm, self.p, self.precision, self.scale = norm, p, precision, scale
+        self.groups = groups.sorted()
+        self.n, self.d, self.k = int(groups.starts[-1]), X.shape[1], len(groups.sizes)
+        self.has_bounds = precision is not WIDEST and (norm != Norm.MINKOWSKI or p >= 1)
+
+    @cached_property
+    def points(self) -> Array:
+        order = self.original_groups.order
+        return self.backend.scaled_rows(self.X, order, self.scale, self.precision.dtype, self.d)
+
+    def release(self) -> None:
+        """Free the working copy, to make room for another. It is made again if it is needed."""
+        self.__dict__.pop("points", None)
+
+    def regrouped(self, groups: Groups) -> "Space":
+        """The same points in other groups, whose codes are by row of X."""
+        return Space(self.backend, self.X, groups, self.norm, self.p, self.precision, self.scale)
+
+    @cached_property
+    def _centres_and_drifts(self) -> tuple[Array, Array]:
+        anchors, offsets = centroids(self.backend, self.points, self.groups)
+        centres = (anchors + offsets).astype(self.precision.dtype)
+        return centres, abs((anchors - centres) + offsets)
+
+    @property
+    def centres(self) -> Array:
+        """The centroids, rounded to the type of the points."""
+        return self._centres_and_drifts[0]
+
+    @property
+    def drifts(self) -> Array:
+        """How far rounding moved each coordinate of each centre."""
+        return self._centres_and_drifts[1]
+
+    def pairs(self) -> Pairs:
+        return Pairs(self.points, self.points, self.norm, self.p)
+
+    def cluster_pairs(self) -> Pairs:
+        """For work lists in which each item's columns lie in one cluster."""
+        pairs = self.pairs()
+        if not self.backend.gains_from_centres(pairs):
+            return pairs
+        return pairs._replace(centres=self.centres, right_codes=self.groups.codes)
+
+    def centre_pairs(self) -> Pairs:
+        """Points against centres. Euclidean distances stay squared."""
+        return Pairs(
+            self.points, self.centres, Norm.SQUARED if self.norm == Norm.EUCLIDEAN else self.norm, self.p
+        )
+
+    @cached_property
+    def rates(self) -> Rates:
+        return self.backend.rates(self.pairs())
+
+
+class Spaces:
+    """Computes in the fastest precision, and again in a wider one if the data's range was too wide."""
+
+    def __init__(self, backend: Backend, X: Array, groups: Groups, metric: Metric) -> None:
+        self._backend, self._X, self._groups, self._metric = backend, X, groups, metric
+        self._largest = largest_magnitude(X)
+        # A small p raises the rounding error of its sum to the power 1 / p.
+        self._wider = [SINGLE, DOUBLE] if is_narrow(X) and metric.p >= 1 else [DOUBLE, WIDEST]
+        self.current = self._next()
+
+    def compute(self, attempt: Callable[[Space], tuple[Result, float]]) -> Result:
+        """`attempt` gives its result and the shortest distance whose digits matter to it."""
+        result, shortest = attempt(self.current)
+        if self._wider and not self._resolves(shortest):
+            self.current.release()
+            self.current = self._next()
+            result, _ = attempt(self.current)
+        return result
+
+    def _next(self) -> Space:
+        precision, norm = self._wider.pop(0), NORMS[self._metric.name]
+        if precision is WIDEST and norm == Norm.EUCLIDEAN:
+            norm = Norm.MINKOWSKI
+        scale = power_of_two_scale(self._largest, precision.exponent)
+        return Space(self._backend, self._X, self._groups, norm, self._metric.p, precision, scale)
+
+    def _resolves(self, length: float) -> bool:
+        precision = self.current.precision
+        floor = precision.floor * math.sqrt(self.current.d)
+        # Distinct floats differ by at least their precision, so without tiny values the length was truly 0.
+        tiny = floor * 2 / float(np.finfo(precision.dtype).eps) / self.current.scale
+        return length >= floor or not has_values_below(self._backend, self._X, tiny)
+
+
+def has_values_below(backend: Backend, X: Array, tiny: float) -> bool:
+    """Whether X has a value that is not 0, but smaller in size than `tiny`."""
+    n, d = X.shape
+    for start, stop in ranges(n, backend.workspace // (32 * d)):
+        sizes = abs(backend.scaled_rows(X, backend.xp.arange(start, stop), 1.0, np.dtype(np.float64), d))
+        if ((sizes > 0) & (sizes < tiny)).any():
+            return True
+    return False

@@ -1,0 +1,44 @@
+"""Tests rows against centres in bounded blocks, and lists the pairs that pass."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._backends import Array, Backend
+from .worklists import ranges
+
+COLUMNS = 1024  # per block. Few, so that a block has many rows for each of its clusters
+SURVIVOR_ELEMENTS = 25  # the cost of listing a survivor and using its result
+MASK_ELEMENTS = 0.1  # the cost of looking through one entry of a mask
+
+
+class Survivors(NamedTuple):
+    """Rows that must be compared with whole clusters, in the order of those."""
+
+    rows: Array
+    clusters: Array
+    counts: np.ndarray  # for each cluster from `first` on
+    first: int
+
+
+def rows_per_block(backend: Backend, columns: int) -> int:
+    return max(1, min(backend.workspace // (8 * columns), _most_survivors(backend)))
+
+
+def listed(backend: Backend, mask: Array, first: int) -> Iterator[Survivors]:
+    """The true entries of a mask that has a row for each cluster from `first` on, in bounded lists."""
+    xp, n_rows, most = backend.xp, mask.shape[1], _most_survivors(backend)
+    fits = mask.size <= most or int(xp.count_nonzero(mask)) <= most
+    for low, high in ranges(len(mask), len(mask) if fits else most // n_rows):
+        places = xp.flatnonzero(mask[low:high])
+        if len(places):
+            counts = np.diff(backend.to_host(xp.searchsorted(places, xp.arange(high - low + 1) * n_rows)))
+            clusters = places // n_rows
+            places -= clusters * n_rows
+            clusters += first + low
+            yield Survivors(places, clusters, counts, first + low)
+
+
+def _most_survivors(backend: Backend) -> int:
+    return max(1, backend.workspace // 160)

@@ -1,0 +1,1 @@
+"""The scores that judge a clustering by its points alone."""

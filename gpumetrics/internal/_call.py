@@ -1,0 +1,45 @@
+"""What the scores of X do before they compute: read and check the arguments, and choose a back end."""
+
+from typing import Any
+
+from .._backends import Array, Backend, BackendName, select_backend
+from .._backends.point_loops import Groups
+from .._inputs.arrays import require_same_index
+from .._inputs.labeling import Labeling
+from .._inputs.labels import Labels, check_noise, read_labels, require_same_length
+from .._inputs.metrics import Metric
+from .._inputs.points import Points, is_sparse, read_points
+from .._scores.geometric import why_undefined
+from .._statistics.partition import Partition, partition
+
+_COORDINATE_SECONDS = 1e-11  # for one coordinate of one pair, on one core
+_PASS_SECONDS = 1e-9  # for one element of X
+
+
+def read_inputs(X: Points, labels: Labels) -> tuple[Array, Labeling]:
+    points, labeling = read_points(X), read_labels(labels, "labels")
+    require_same_length("X", points.shape[0], "labels", len(labeling))
+    require_same_index(X=X, labels=labels)
+    return points, labeling
+
+
+def backend_for(name: BackendName, X: Array, labels: Array, metric: Metric | None, **options: Any) -> Backend:
+    """`metric` is None for the scores that only pass over X."""
+    n, size = X.shape[0], X.nnz if is_sparse(X) else X.size
+    core_seconds = size * _PASS_SECONDS
+    if metric is not None and metric.name not in ("precomputed", "scipy"):
+        core_seconds += (
+            n * (size + 8 * n) / 8 * _COORDINATE_SECONDS
+        )  # bounds leave about an eighth of the pairs
+    return select_backend(
+        name, X, labels, core_seconds=core_seconds, copy_bytes=size * X.dtype.itemsize, **options
+    )
+
+
+def clusters_of(backend: Backend, labeling: Labeling, noise: Any = None) -> tuple[Groups, Partition]:
+    check_noise(noise)
+    found = partition(backend, labeling, noise=noise)
+    groups = Groups(backend, found.codes, found.sizes)
+    if reason := why_undefined(len(groups.sizes), int(groups.starts[-1])):
+        raise ValueError(f"labels: {reason}{'' if noise is None else ', without the noise'}.")
+    return groups, found

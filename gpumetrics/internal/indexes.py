@@ -1,0 +1,100 @@
+"""The Davies-Bouldin, Calinski-Harabasz and Dunn indexes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._backends import BackendName
+from .._inputs.labels import Labels
+from .._inputs.metrics import MetricName, read_metric
+from .._inputs.points import Points
+from .._scores import geometric
+from .._statistics.geometry.dispersion import Dispersion
+from .._statistics.geometry.dunn import extent
+from ._call import backend_for, clusters_of, read_inputs
+
+
+def davies_bouldin_score(
+    X: Points, labels: Labels, *, backend: BackendName = None, progress: bool | None = None
+) -> float:
+    """The mean similarity of each cluster to its most similar one, from 0 up; lower is better.
+
+    The similarity of two clusters is the sum of their mean Euclidean distances from their centroids, over
+    the distance between those. It is infinite where two centroids coincide.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.davies_bouldin_score([[0], [2], [8], [10]], ["a", "a", "b", "b"])
+    0.25
+
+    References
+    ----------
+    Davies and Bouldin (1979). A cluster separation measure.
+    """
+    return _of_dispersion(geometric.davies_bouldin, X, labels, backend, progress)
+
+
+def calinski_harabasz_score(X: Points, labels: Labels, *, backend: BackendName = None) -> float:
+    """The variance between clusters over the variance within them, from 0 up; higher is better.
+
+    Each sum of squares is divided by its degrees of freedom, k - 1 and n - k. Distinct clusters without
+    spread score infinity, and points that are all equal score 1.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.calinski_harabasz_score([[0], [2], [8], [10]], ["a", "a", "b", "b"])
+    32.0
+
+    References
+    ----------
+    Caliński and Harabasz (1974). A dendrite method for cluster analysis.
+    """
+    return _of_dispersion(geometric.calinski_harabasz, X, labels, backend, False)
+
+
+def dunn_score(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> float:
+    """The least distance between clusters over the greatest within one, from 0 up; higher is better.
+
+    Both are distances between single points. The score is 0 where two clusters share a point, and otherwise
+    infinite where no cluster has any width. See `silhouette_score` for the parameters.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.dunn_score([[0], [2], [8], [10]], ["a", "a", "b", "b"])
+    3.0
+
+    References
+    ----------
+    Dunn (1974). Well-separated clusters and optimal fuzzy partitions.
+    """
+    points, labeling = read_inputs(X, labels)
+    distance = read_metric(metric, kwds)
+    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
+    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
+        groups, _ = clusters_of(runtime, labeling)
+        return geometric.dunn(extent(runtime, points, groups, distance))
+
+
+def _of_dispersion(
+    formula: Callable[[Dispersion], float],
+    X: Points,
+    labels: Labels,
+    backend: BackendName,
+    progress: bool | None,
+) -> float:
+    points, labeling = read_inputs(X, labels)
+    with backend_for(backend, points, labeling.values, None, progress=progress) as runtime:
+        groups, _ = clusters_of(runtime, labeling)
+        return formula(Dispersion(runtime, points, groups))

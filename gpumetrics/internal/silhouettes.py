@@ -1,0 +1,245 @@
+"""The silhouette: exact, in detail, or estimated."""
+
+import dataclasses
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._backends import Array, Backend, BackendName
+from .._backends.point_loops import Groups
+from .._inputs.labels import Labels, read_labels
+from .._inputs.metrics import MetricName, read_metric
+from .._inputs.points import Points, is_narrow, is_sparse, largest_magnitude
+from .._statistics.geometry.estimate import Estimate, estimate
+from .._statistics.geometry.moments import cluster_means
+from .._statistics.geometry.silhouettes import scorer
+from ._call import backend_for, clusters_of, read_inputs
+
+Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Silhouette:
+    """What `silhouette` returns."""
+
+    score: float  # the mean over all samples
+    samples: Array  # each sample's silhouette
+    neighbors: Array  # the label of each sample's nearest other cluster; for noise, the noise label
+    by_cluster: dict[Any, float]  # the mean of each cluster, by label
+
+
+def silhouette_score(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    sample_size: int | None = None,
+    random_state: Seed = None,
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> float:
+    """The mean silhouette of all samples, from -1 to 1; higher is better.
+
+    A sample's silhouette is `(b - a) / max(a, b)`, where `a` is its mean distance to the rest of its
+    cluster and `b` its least mean distance to another cluster. It is 0 in a cluster of one. The result is
+    exact, although most distances are proved unnecessary and never computed.
+
+    Parameters
+    ----------
+    X : array, tensor, data frame or sparse matrix of shape (n_samples, n_features)
+        Or of shape (n_samples, n_samples) for `metric="precomputed"`.
+    labels : one label per sample
+        There must be 2 to n_samples - 1 clusters.
+    metric : str or callable
+        euclidean, sqeuclidean, cosine, correlation, manhattan, chebyshev, minkowski, haversine or
+        precomputed. Other SciPy names and callables go through `scipy.spatial.distance.cdist`.
+    sample_size, random_state : optional
+        Score the same random subset that scikit-learn would. That is biased: see `estimate_silhouette`.
+    n_jobs : int, optional
+        CPU threads. By default, one for each core.
+    working_memory : float, optional
+        MiB of workspace, beyond one copy of X and arrays of length n_samples.
+    backend : "auto", "cpu" or "cuda", optional
+        By default, `GPUMETRICS_BACKEND`, or else "auto".
+    progress : bool, optional
+        By default, a bar appears after two seconds on a terminal or in a notebook.
+    **kwds
+        The metric's parameters, such as `p`.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> round(gm.silhouette_score([[0], [1], [9], [10]], ["a", "a", "b", "b"]), 4)
+    0.8885
+
+    References
+    ----------
+    Rousseeuw (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster analysis.
+    """
+    points, labeling = read_inputs(X, labels)
+    distance = read_metric(metric, kwds)
+    if sample_size is not None:
+        largest_magnitude(points.data if is_sparse(points) else points)
+        rows = _sampled_rows(len(labeling), sample_size, random_state)
+        points = (
+            points[np.ix_(rows, rows)]
+            if distance.name == "precomputed" and points.shape[1] == len(labeling)
+            else points[rows]
+        )
+        labeling = read_labels(labeling.values[rows], "labels")
+    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
+    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
+        groups, _ = clusters_of(runtime, labeling)
+        return float(scorer(runtime, points, groups, distance)(None).values.sum()) / len(labeling)
+
+
+def silhouette_samples(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> Array:
+    """Each sample's silhouette, from -1 to 1. See `silhouette_score` for the definition and the parameters.
+
+    The array is on the GPU if the input was. It is float32 for X of float32 or a narrower type, else float64.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.silhouette_samples([[0], [1], [9], [10]], ["a", "a", "b", "b"]).round(3)
+    array([0.895, 0.882, 0.882, 0.895])
+    """
+    points, labeling = read_inputs(X, labels)
+    distance = read_metric(metric, kwds)
+    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
+    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
+        groups, _ = clusters_of(runtime, labeling)
+        return _samples(runtime, points, groups, scorer(runtime, points, groups, distance)(None).values)
+
+
+def silhouette(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    noise: Any = None,
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> Silhouette:
+    """The silhouette with its details: `score`, `samples`, `neighbors` and `by_cluster`.
+
+    `noise` names a label that is no cluster, such as HDBSCAN's -1. Its samples score 0 and are nobody's
+    neighbour, so discarding points is not rewarded. See `silhouette_score` for the other parameters.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> result = gm.silhouette([[0], [1], [9], [10], [50]], [0, 0, 1, 1, -1], noise=-1)
+    >>> round(result.score, 3), result.neighbors
+    (0.711, array([ 1,  1,  0,  0, -1]))
+    """
+    points, labeling = read_inputs(X, labels)
+    distance = read_metric(metric, kwds)
+    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
+    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
+        groups, clusters = clusters_of(runtime, labeling, noise)
+        values, nearest = scorer(runtime, points, groups, distance)(None)
+        means = runtime.to_host(cluster_means(runtime, values, groups.sorted()))
+        return Silhouette(
+            float(values.sum()) / len(labeling),
+            _samples(runtime, points, groups, values),
+            _neighbors(runtime, groups, nearest, clusters.names, noise),
+            dict(zip(clusters.names.tolist(), means.tolist(), strict=True)),
+        )
+
+
+def estimate_silhouette(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    tolerance: float = 0.005,
+    random_state: Seed = 0,
+    noise: Any = None,
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> Estimate:
+    """An unbiased estimate of the silhouette score: `score`, within an interval from `low` to `high`.
+
+    Random rows are scored exactly against all points. Whatever the data, the interval holds the exact score
+    at least 95% of the time, and reaches at most `tolerance` to either side. Where the exact score is
+    cheaper, it is returned, with an interval of no width. See `silhouette` for the other parameters.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> result = gm.estimate_silhouette([[0], [1], [9], [10]], ["a", "a", "b", "b"])
+    >>> result.low == result.score == result.high
+    True
+
+    References
+    ----------
+    Maurer and Pontil (2009). Empirical Bernstein bounds and sample variance penalization.
+    """
+    if not (isinstance(tolerance, Real) and tolerance > 0):
+        raise ValueError(f"tolerance must be a number above 0, not {tolerance!r}.")
+    points, labeling = read_inputs(X, labels)
+    distance, random = read_metric(metric, kwds), np.random.default_rng(list(_random(random_state).bytes(16)))
+    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
+    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
+        groups, _ = clusters_of(runtime, labeling, noise)
+        coverage = int(groups.starts[-1]) / len(labeling)
+        score_rows = scorer(runtime, points, groups, distance)
+        found = estimate(
+            runtime, score_rows, int(groups.starts[-1]), min(float(tolerance) / coverage, 2), random
+        )
+        return Estimate(*(value * coverage for value in found))
+
+
+def _samples(backend: Backend, X: Array, groups: Groups, values: Array) -> Array:
+    samples = backend.xp.zeros(X.shape[0], np.float32 if is_narrow(X) else np.float64)
+    samples[groups.order] = values
+    return backend.deliver(samples)
+
+
+def _neighbors(backend: Backend, groups: Groups, nearest: Array, names: np.ndarray, noise: Any) -> Array:
+    """On the host if the labels are no numbers."""
+    codes = backend.xp.full(len(groups.codes), len(names), np.int32)
+    codes[groups.order] = nearest
+    if len(nearest) < len(codes):
+        names = np.append(names, np.array([noise], None if names.dtype.kind in "US" else names.dtype))
+    if names.dtype.kind not in "biuf":
+        return names[backend.to_host(codes)]
+    return backend.deliver(backend.asarray(names)[codes])
+
+
+def _sampled_rows(n: int, sample_size: int, seed: Seed) -> np.ndarray:
+    if not (isinstance(sample_size, Integral) and sample_size > 0):
+        raise ValueError(f"sample_size must be a positive integer or None, not {sample_size!r}.")
+    return _random(seed).permutation(n)[:sample_size]
+
+
+def _random(seed: Seed) -> Any:
+    """As scikit-learn reads `random_state`, so that the same seed draws the same rows."""
+    if seed is None:
+        return np.random
+    if isinstance(seed, np.random.RandomState | np.random.Generator):
+        return seed
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+        raise ValueError(f"random_state must be None, a NumPy generator or a 32-bit seed, not {seed!r}.")
+    return np.random.RandomState(seed)

@@ -1,0 +1,132 @@
+// Fills a tile by direct differences, which cannot cancel, or from a matrix. All end on a barrier.
+#pragma once
+#include "tile.cuh"
+
+constexpr int CHUNK = 128;  // coordinates summed before starting afresh, to bound the rounding of long sums
+
+template <int METHOD, class T>
+__device__ __forceinline__ T step(T partial, T x, T y) {
+  if constexpr (METHOD == MANHATTAN) return partial + fabs(x - y);
+  else if constexpr (METHOD == CHEBYSHEV) return fmax(partial, fabs(x - y));
+  else if constexpr (METHOD == PRODUCT) return fma(x, y, partial);
+  else return fma(x - y, x - y, partial);
+}
+
+// Copies coordinates `low` to `low + DEPTH` of the rows, less `origin` if there is one, and of the columns.
+template <int METHOD, class T>
+__device__ __forceinline__ void stage(const Source<T>& source, Tile<T>& tile, i64 column, int width, int low,
+                                      const T* origin) {
+  constexpr int DEPTH = Tile<T>::DEPTH, STRIDE = ROWS / DEPTH;
+  const int f = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH;
+  __syncthreads();
+  if (low + f < source.d) {
+    const T *left = source.left + low + f, *right = source.right + column * source.d + low + f;
+    const T shift = METHOD == PRODUCT && origin ? origin[low + f] : T(0);
+#pragma unroll
+    for (int i = 0; i < ROWS; i += STRIDE) {
+      const T x = left[i64(tile.rows[first + i]) * source.d];
+      tile.operands.left[f][first + i] = METHOD == PRODUCT ? x - shift : x;
+    }
+#pragma unroll
+    for (int j = 0; j < Tile<T>::COLUMNS; j += STRIDE)
+      tile.operands.right[f][first + j] = right[i64(min(first + j, width - 1)) * source.d];
+  }
+  __syncthreads();
+}
+
+// Each thread keeps 8 rows by an eighth of the columns in registers: 32 operations for each load.
+template <int METHOD, class T>
+__device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& tile, i64 column, int width,
+                                            const T* origin) {
+  constexpr int SIZE = Pack<T>::SIZE, PACKS = 8 / SIZE, OWN = Tile<T>::COLUMNS / 8, DEPTH = Tile<T>::DEPTH;
+  const int row = threadIdx.x % 16 * SIZE, first = threadIdx.x / 16 * OWN;
+  for (int base = 0; base < source.d; base += CHUNK) {
+    Pack<T> sums[OWN][PACKS] = {};
+    for (int low = base; low < min(base + CHUNK, source.d); low += DEPTH) {
+      stage<METHOD>(source, tile, column, width, low, origin);
+      const int depth = first < width ? min(DEPTH, source.d - low) : 0;
+#pragma unroll 2
+      for (int f = 0; f < depth; ++f) {
+        Pack<T> x[PACKS], y[OWN / SIZE];
+#pragma unroll
+        for (int i = 0; i < PACKS; ++i) x[i] = pack_at(tile.operands.left[f][row + 16 * SIZE * i]);
+#pragma unroll
+        for (int j = 0; j < OWN / SIZE; ++j) y[j] = pack_at(tile.operands.right[f][first + SIZE * j]);
+#pragma unroll
+        for (int e = 0; e < 8 * OWN; ++e) {
+          T& sum = sums[e / 8][e % 8 / SIZE].at[e % SIZE];
+          sum = step<METHOD>(sum, x[e % 8 / SIZE].at[e % SIZE], y[e / 8 / SIZE].at[e / 8 % SIZE]);
+        }
+      }
+    }
+    const bool takes_root = METHOD == SQUARED && source.takes_root && base + CHUNK >= source.d;
+#pragma unroll
+    for (int e = 0; e < OWN * PACKS; ++e) {
+      Pack<T> sum = sums[e / PACKS][e % PACKS];
+      Pack<T>& place = pack_at(tile.values[first + e / PACKS][row + 16 * SIZE * (e % PACKS)]);
+      if (base > 0) {
+        const Pack<T> before = place;
+#pragma unroll
+        for (int i = 0; i < SIZE; ++i)
+          sum.at[i] = METHOD == CHEBYSHEV ? fmax(sum.at[i], before.at[i]) : sum.at[i] + before.at[i];
+      }
+      if (takes_root) {
+#pragma unroll
+        for (int i = 0; i < SIZE; ++i) sum.at[i] = root(sum.at[i]);
+      }
+      place = sum;
+    }
+  }
+  __syncthreads();
+}
+
+// Divides by the largest difference first, so that no power overflows or underflows. The powers cost far
+// more than the loads, so nothing is staged.
+template <class T>
+__device__ __forceinline__ void fill_powers(const Source<T>& source, Tile<T>& tile, i64 column, int width) {
+  const i64 x = i64(tile.rows[threadIdx.x]) * source.d;
+  const T p = T(source.p);
+  __syncthreads();
+  for (int j = 0; j < width; ++j) {
+    const i64 y = (column + j) * source.d;
+    auto gap = [&](int f) {
+      const T difference = source.left[x + f] - source.right[y + f];
+      return fabs(source.left_low ? difference + (source.left_low[x + f] - source.right_low[y + f]) : difference);
+    };
+    T largest = 0;
+    for (int f = 0; f < source.d; ++f) largest = fmax(largest, gap(f));
+    double sum = 0;
+    for (int f = 0; f < source.d && largest > 0; ++f) {
+      const T share = gap(f) / largest;
+      sum += p == 2 ? share * share : exp2(p * log2(share));
+    }
+    tile.values[j][threadIdx.x] = largest * (p == 2 ? sqrt(T(sum)) : exp2(log2(T(sum)) / p));
+  }
+  __syncthreads();
+}
+
+template <class T>
+__device__ __forceinline__ void fill_block(const Source<T>& source, Tile<T>& tile, i64 column, int width) {
+  // Neighbouring threads take whichever direction is nearer to contiguous.
+  const bool by_column = source.column_stride < source.row_stride;
+  __syncthreads();
+#pragma unroll 4
+  for (int e = threadIdx.x; e < ROWS * Tile<T>::COLUMNS; e += ROWS) {
+    const int i = by_column ? e / Tile<T>::COLUMNS : e % ROWS, j = by_column ? e % Tile<T>::COLUMNS : e / ROWS;
+    if (j < width) {
+      const i64 row = tile.rows[i], place = source.columns[column + j];
+      const i64 at = row * source.row_stride + place * source.column_stride;
+      const T value = source.floats ? float_to_double(source.floats[at]) : source.doubles[at];
+      tile.values[j][i] = place == source.diagonal[row] ? T(0) : value;
+    }
+  }
+  __syncthreads();
+}
+
+template <int METHOD, class T>
+__device__ __forceinline__ void fill(const Source<T>& source, Tile<T>& tile, i64 column, int width,
+                                     const T* origin = nullptr) {
+  if constexpr (METHOD == BLOCK) fill_block(source, tile, column, width);
+  else if constexpr (METHOD == MINKOWSKI) fill_powers(source, tile, column, width);
+  else fill_direct<METHOD == TENSOR ? SQUARED : METHOD>(source, tile, column, width, origin);
+}

@@ -1,0 +1,207 @@
+// Reduces tiles, so that no distance reaches device memory. point_loops.py says what each kernel computes.
+// After a tile is filled, each thread walks along one of its rows.
+#include "fill.cuh"
+#include "tensor.cuh"
+
+constexpr int FARTHEST = 1, RATIO = 2;  // Rule's numbers in work.py
+
+// Tensor tiles and float64 sums need more registers than a quarter of a multiprocessor has.
+template <class T, int METHOD>
+constexpr int BLOCKS = METHOD == TENSOR || sizeof(T) == 8 ? 3 : 4;
+
+// This thread's row, for one tile of an item's rows. A thread past the last row repeats it and writes nothing.
+struct Row {
+  i64 first;
+  int count;
+  bool is_real;
+  i64 position, place;  // in `rows`, and in the results
+};
+
+template <class T, class Body>
+__device__ __forceinline__ void for_rows(const Item& item, const i64* rows, Tile<T>& tile, Body body) {
+  for (i64 first = item.row_start; first < item.row_stop; first += ROWS) {
+    const int count = int(min(i64(ROWS), item.row_stop - first));
+    const i64 position = first + min(int(threadIdx.x), count - 1);
+    tile.set_rows(rows + first, count);
+    body(Row{first, count, int(threadIdx.x) < count, position, item.out + position - item.row_start});
+  }
+}
+
+// Calls `visit(column, value)` along this thread's row.
+template <int METHOD, class T, class Visit>
+__device__ __forceinline__ void for_values(const Source<T>& source, const Item& item, Tile<T>& tile, Visit visit,
+                                           const T* origin = nullptr) {
+  for (i64 column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
+    const int width = int(min(i64(Tile<T>::COLUMNS), item.column_stop - column));
+    fill<METHOD>(source, tile, column, width, origin);
+#pragma unroll 4
+    for (int j = 0; j < width; ++j) visit(column + j, tile.values[j][threadIdx.x]);
+  }
+}
+
+__device__ __forceinline__ const Item& own_item(const i64* items) {
+  return reinterpret_cast<const Item*>(items)[blockIdx.x];
+}
+
+// Sums in float32 stay short: four of at most 16 values each.
+template <class T>
+__device__ __forceinline__ double row_sum(const Tile<T>& tile, int width) {
+  T parts[4] = {};
+  if (width == Tile<T>::COLUMNS) {
+#pragma unroll
+    for (int j = 0; j < Tile<T>::COLUMNS; ++j) parts[j % 4] += tile.values[j][threadIdx.x];
+    return double((parts[0] + parts[1]) + (parts[2] + parts[3]));
+  }
+  double sum = 0;
+  for (int j = 0; j < width; ++j) sum += tile.values[j][threadIdx.x];
+  return sum;
+}
+
+// Neighbouring threads share a column, and each gets its whole sum.
+template <class T>
+__device__ __forceinline__ double column_sum(Tile<T>& tile, int count) {
+  constexpr int SHARERS = ROWS / Tile<T>::COLUMNS, SIZE = Pack<T>::SIZE, OWN = ROWS / SHARERS;
+  const int first = threadIdx.x % SHARERS * OWN;
+  T* values = tile.values[threadIdx.x / SHARERS] + first;
+  double sum = 0;
+  if (count == ROWS) {
+    Pack<T> parts = {};
+#pragma unroll
+    for (int i = 0; i < OWN; i += SIZE) {
+      // Sharers start on different banks.
+      const Pack<T> pack = pack_at(values[(i + first / 4) % OWN]);
+#pragma unroll
+      for (int e = 0; e < SIZE; ++e) parts.at[e] += pack.at[e];
+    }
+#pragma unroll
+    for (int e = 0; e < SIZE; e += 2) sum += parts.at[e] + parts.at[e + 1];
+  } else {
+    for (int i = 0; i < min(OWN, count - first); ++i) sum += values[i];
+  }
+  return warp_sum(sum, SHARERS);
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, BLOCKS<T, METHOD>) tile_sums(TILE_PARAMETERS, double* out, bool mirrored) {
+  constexpr int COLUMNS = Tile<T>::COLUMNS, SHARERS = ROWS / COLUMNS;
+  __shared__ Tile<T> tile;
+  const Source<T> source = TILE_SOURCE;
+  const Item& item = own_item(items);
+  [[maybe_unused]] int patience = 2;  // data that keeps failing on tensor cores stops trying them
+  for_rows(item, rows, tile, [&](const Row& row) {
+    double sum = 0;
+    for (i64 column = mirrored ? max(item.column_start, row.first) : item.column_start; column < item.column_stop;
+         column += COLUMNS) {
+      const int width = int(min(i64(COLUMNS), item.column_stop - column));
+      bool is_filled = false;
+#ifdef GM_HAS_TENSOR_TILES
+      if constexpr (METHOD == TENSOR) {
+        is_filled = patience > 0 && fill_tensor(source, tile, column, width);
+        patience = min(patience + (is_filled ? 1 : -1), 16);
+      }
+#endif
+      if (!is_filled) fill<METHOD>(source, tile, column, width);
+      sum += row_sum(tile, width);
+      if (mirrored && column + width > row.first + row.count) {
+        const double mirror = column_sum(tile, row.count);
+        const int j = threadIdx.x / SHARERS;
+        if (threadIdx.x % SHARERS == 0 && j < width && column + j >= row.first + row.count)
+          out[item.extra + column + j - item.column_start] += mirror;
+      }
+    }
+    if (row.is_real) out[row.place] += sum;
+  });
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, 3)
+    tile_fold(TILE_PARAMETERS, const i32* labels, const i32* closes, const double* shares, double* sums, i64 n,
+              i32* nearest) {
+  __shared__ Tile<T> tile;
+  const Item& item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    const i32 label = labels[row.position];
+    double running = row.is_real ? sums[row.place] : 0, best = row.is_real ? sums[2 * n + row.place] : 0;
+    i32 winner = -1;
+    T part = 0;
+    for_values<METHOD>(TILE_SOURCE, item, tile, [&](i64 column, T value) {
+      const i32 cluster = closes[column];
+      part += value;
+      if (cluster >= 0 || column % 16 == 0) running += part, part = 0;
+      if (cluster < 0) return;
+      if (cluster == label && row.is_real) sums[n + row.place] = running;
+      if (cluster != label && running * shares[cluster] < best) best = running * shares[cluster], winner = cluster;
+      running = 0;
+    });
+    if (row.is_real) sums[row.place] = running + part;
+    if (row.is_real && winner >= 0) sums[2 * n + row.place] = best, nearest[row.place] = winner;
+  });
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, 3)
+    tile_least(TILE_PARAMETERS, int rule, const i32* row_labels, const i32* column_labels, const T* row_weights,
+               const T* column_weights, double* least, i32* columns) {
+  __shared__ Tile<T> tile;
+  const Item& item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    const i32 label = row_labels[row.position];
+    const T weight = rule == RATIO ? row_weights[row.position] : T(0);
+    T best = T(__longlong_as_double(0x7ffLL << 52));
+    i32 winner = -1;
+    for_values<METHOD>(TILE_SOURCE, item, tile, [&](i64 column, T value) {
+      T score = -value;
+      if (rule == RATIO) score = value == 0 ? T(0) : value / (weight + column_weights[column]);
+      else if (rule != FARTHEST) score = value + column_weights[column];
+      if ((column_labels[column] == label) == (rule == FARTHEST) && score < best) best = score, winner = i32(column);
+    });
+    if (row.is_real) least[row.place] = best, columns[row.place] = winner;
+  });
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, 3)
+    tile_select(TILE_PARAMETERS, const i32* row_labels, const i32* column_labels, const T* bias, const T* limits,
+                bool* mask, i64 stride) {
+  __shared__ Tile<T> tile;
+  const Item item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    const i32 label = row_labels[row.position];
+    const T limit = limits[row.position];
+    for_values<METHOD>(TILE_SOURCE, item, tile, [&](i64 column, T value) {
+      const i64 j = column - item.column_start;
+      const bool passes = (value + __ldg(bias + item.extra + j) <= limit) & (__ldg(column_labels + column) != label);
+      if (row.is_real) mask[row.place + j * stride] = passes;
+    });
+  });
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, 3) tile_store(TILE_PARAMETERS, T* out, i64 stride) {
+  __shared__ Tile<T> tile;
+  const Item item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    for_values<METHOD>(TILE_SOURCE, item, tile, [&](i64 column, T value) {
+      if (row.is_real) out[row.place + (column - item.column_start) * stride] = value;
+    });
+  });
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, 3)
+    tile_quadratic(TILE_PARAMETERS, const T* origins, const T* linear, double* out, i64 n) {
+  __shared__ Tile<T> tile;
+  const Item item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    const T* x = left + i64(tile.rows[threadIdx.x]) * d;
+    double form = 0, length = 0;
+    T form_part = 0, length_part = 0;
+    auto visit = [&](i64 column, T value) {
+      const T u = x[column - item.column_start] - origins[column];
+      form_part += u * (value - linear[column]), length_part += u * u;
+      if (column % 16 == 0) form += form_part, length += length_part, form_part = length_part = 0;
+    };
+    for_values<METHOD>(TILE_SOURCE, item, tile, visit, origins + item.column_start);
+    if (row.is_real) out[row.place] = form + form_part, out[n + row.place] = length + length_part;
+  });
+}
