@@ -10,8 +10,8 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
 
-constexpr int WARP = 32;
-constexpr u32 ALL_LANES = 0xffffffffu;
+[[maybe_unused]] constexpr int WARP = 32;
+[[maybe_unused]] constexpr u32 ALL_LANES = 0xffffffffu;
 
 #ifndef GM_EMULATED
 #define GM_DYNAMIC_SHARED(Type, name)                         \

@@ -8,12 +8,15 @@ import contextlib
 import inspect
 import sys
 from functools import partial
+from unittest import mock
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from scipy.spatial.distance import cdist
 
 import gpumetrics as gm
+from gpumetrics._statistics.geometry import manhattan, plain, plans
+from gpumetrics._statistics.geometry.pruned import Bound, Search
 
 from .emulator import emulated_gpu
 
@@ -76,7 +79,44 @@ def _metrics():
         )
 
 
-CASES = dict([*_each_function(), *_table_regimes(), *_shapes_of_points(), *_metrics()])
+def _sparse_points():
+    X, members = blobs(139, 37, 3)
+    for metric in ("euclidean", "manhattan", "cosine"):
+        yield (
+            f"sparse {metric}",
+            partial(gm.silhouette_samples, csr_array(X * (X > 2)), members, metric=metric),
+        )
+
+
+def _plans_for_larger_data():
+    """Left to itself, the planner takes the plainest plan for anything this small."""
+
+    def by_plan(plan, *arguments, **options):
+        with mock.patch.object(plans, "mean_distances", plan):
+            return gm.silhouette_samples(*arguments, **options)
+
+    euclidean = {
+        "symmetric": lambda space, rows: plain.symmetric(space),
+        "pruned": lambda space, rows: plans.pruned(Search(space), rows, Bound.VARIANCE),
+    }
+    for dtype in (np.float32, np.float64):
+        for d in (3, 37):
+            points = blobs(701, d, 3, dtype, spread=0.3)
+            for name, plan in euclidean.items():
+                yield f"{name} in {d}-d {dtype.__name__}", partial(by_plan, plan, *points)
+        separable = partial(by_plan, lambda space, rows: manhattan.separable(space, space.groups.order))
+        yield f"separable {dtype.__name__}", partial(separable, *blobs(301, 5, 3, dtype), metric="manhattan")
+
+
+_FAMILIES = (
+    _each_function,
+    _table_regimes,
+    _shapes_of_points,
+    _metrics,
+    _sparse_points,
+    _plans_for_larger_data,
+)
+CASES = {name: case for family in _FAMILIES for name, case in family()}
 
 
 def numbers_in(result):

@@ -15,8 +15,8 @@ ARCHITECTURES = (75, 80, 90, 120)
 FILES = sorted(path.name for path in (Path(__file__).parents[1] / "kernels").glob("*.cu"))
 
 
-def compile_log(code, expressions, architecture):
-    """What ptxas reports of each kernel. Raises with the compiler's messages if it fails or warns."""
+def compiled(code, expressions, architecture):
+    """An NVRTC program and its log. Raises with the compiler's messages if it fails or warns."""
     _, program = nvrtc.nvrtcCreateProgram(code.encode(), b"kernel.cu", 0, [], [])
     for expression in expressions:
         nvrtc.nvrtcAddNameExpression(program, expression.encode())
@@ -25,15 +25,22 @@ def compile_log(code, expressions, architecture):
     [status] = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
-    nvrtc.nvrtcDestroyProgram(program)
     if status != nvrtc.nvrtcResult.NVRTC_SUCCESS or b"warning" in log:
-        raise RuntimeError(log.decode())
-    return log.decode()
+        raise RuntimeError(log.rstrip(b"\0").decode())
+    return program, log
 
 
-def spilled_bytes(log):
-    reports = re.findall(r"Function properties for (\w+)\s.*?(\d+) bytes spill stores", log, re.DOTALL)
-    return {function: int(count) for function, count in reports}
+def spills(code, expressions, architecture):
+    """The bytes spilled by each of the kernels that spill."""
+    program, log = compiled(code, expressions, architecture)
+    reported = dict(
+        re.findall(rb"Function properties for (\w+)\s.*?(\d+) bytes spill", bytes(log), re.DOTALL)
+    )
+    counts = {
+        name: int(reported[nvrtc.nvrtcGetLoweredName(program, name.encode())[1]]) for name in expressions
+    }
+    nvrtc.nvrtcDestroyProgram(program)
+    return {name: count for name, count in counts.items() if count}
 
 
 def declared_in(file):
@@ -44,9 +51,8 @@ def declared_in(file):
 @pytest.mark.parametrize("file", FILES)
 def test_every_variant_compiles_without_spills(file, architecture):
     expressions = {kernel.expression(variant) for kernel in declared_in(file) for variant in kernel.variants}
-    spills = spilled_bytes(compile_log(source(file), sorted(expressions), architecture))
-    assert len(spills) >= len(expressions) > 0
-    assert {function: count for function, count in spills.items() if count} == {}
+    spilled = spills(source(file), sorted(expressions), architecture)
+    assert not spilled, f"bytes of spilled registers: {spilled}"
 
 
 @pytest.mark.parametrize("file", FILES)
@@ -69,10 +75,9 @@ def test_a_spill_is_noticed():
       #pragma unroll
       for (int i = 0; i < 64; ++i) x[i] = held[63 - i];
     }"""
-    [count] = spilled_bytes(compile_log(code, ["crowded"], 90)).values()
-    assert count > 0
+    assert spills(code, ["crowded"], 90)["crowded"] > 0
 
 
 def test_a_compile_error_is_noticed():
     with pytest.raises(RuntimeError, match="undeclared_name"):
-        compile_log("__global__ void broken() { undeclared_name(); }", ["broken"], 90)
+        compiled("__global__ void broken() { undeclared_name(); }", ["broken"], 90)

@@ -69,6 +69,13 @@ class ndarray:
     def __bool__(self):
         return bool(self.get())
 
+    def __getitem__(self, key):
+        parts = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(part, ndarray | list) for part in parts):
+            return _gather(self, key)
+        with self.device:  # a view launches nothing, so any device may be current
+            return _gather(self, key)
+
     def __len__(self):
         return len(self._memory)
 
@@ -82,7 +89,9 @@ class ndarray:
         raise TypeError("Implicit conversion to a NumPy array is not allowed: use .get()")
 
     def __iter__(self):
-        raise TypeError("A Python loop over a device array costs a launch or a wait for each element")
+        if self._memory.ndim < 2:
+            raise TypeError("A Python loop over a device array costs a launch or a wait for each element")
+        return (self[row] for row in range(len(self)))
 
     def __dlpack_device__(self):
         return _DLPACK_CUDA, self._device
@@ -156,8 +165,8 @@ def _add_operators():
     names = [prefix + name for name in arithmetic.split() for prefix in ("", "r", "i")]
     for name in [*names, "divmod", "lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert"]:
         setattr(ndarray, f"__{name}__", on_device(name, getattr(np.ndarray, f"__{name}__")))
-    ndarray.__getitem__ = on_device("getitem", operator.getitem)
     ndarray.__setitem__ = on_device("setitem", operator.setitem)
 
 
+_gather = on_device("getitem", operator.getitem)
 _add_operators()
