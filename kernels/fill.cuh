@@ -22,14 +22,14 @@ __device__ __forceinline__ void stage(const Source<T>& source, Tile<T>& tile, i6
   if (low + f < source.d) {
     const T *left = source.left + low + f, *right = source.right + column * source.d + low + f;
     const T shift = METHOD == PRODUCT && origin ? origin[low + f] : T(0);
-#pragma unroll
+#pragma unroll 8
     for (int i = 0; i < ROWS; i += STRIDE) {
       const T x = left[i64(tile.rows[first + i]) * source.d];
       tile.operands.left[f][first + i] = METHOD == PRODUCT ? x - shift : x;
     }
-#pragma unroll
+#pragma unroll 4
     for (int j = 0; j < Tile<T>::COLUMNS; j += STRIDE)
-      tile.operands.right[f][first + j] = right[i64(min(first + j, width - 1)) * source.d];
+      tile.operands.right[f][first + j] = right[u32(min(first + j, width - 1)) * u32(source.d)];
   }
   __syncthreads();
 }

@@ -26,8 +26,14 @@ __global__ void scaled_rows(MATRIX_PARAMETERS, const i64* rows, i64 n, double sc
   for (int f = own_lane(lanes); f < width; f += lanes) out[i * width + f] = f < d ? T(X_AT(row, f) * scale) : T(0);
 }
 
+// What rounding takes from a - b.
+__device__ __forceinline__ double lost_in_difference(double a, double b) {
+  const double kept = (a - b) - a;
+  return (a - ((a - b) - kept)) - (b + kept);
+}
+
 template <class E>
-__global__ void unit_rows(MATRIX_PARAMETERS, i64 n, bool centred, const double* origin, double* out, bool* is_empty) {
+__global__ void unit_rows(MATRIX_PARAMETERS, i64 n, bool centred, bool remainders, double* out, bool* is_empty) {
   const i64 row = min(own_row(lanes), n - 1);  // spare threads take part in the sums, and write nothing
   const int lane = own_lane(lanes);
   // Halved, so that the differences cannot overflow.
@@ -47,8 +53,11 @@ __global__ void unit_rows(MATRIX_PARAMETERS, i64 n, bool centred, const double* 
   if (own_row(lanes) >= n) return;
   const double scale = squares > 0 ? 1 / sqrt(squares) : 0;
   for (int f = lane; f < d; f += lanes) {
-    const double share = value(f) / unit, remainder = fma(-share, unit, value(f)) / unit;
-    out[row * d + f] = fma(share - mean, scale, -origin[f]) + remainder * scale;
+    const double share = value(f) / unit, rounded = (share - mean) * scale;
+    out[row * d + f] = rounded;
+    if (!remainders) continue;
+    const double lost = (fma(-share, unit, value(f)) + lost_in_difference(X_AT(row, f) * half, base)) / unit;
+    out[row * d + f] = fma(share - mean, scale, -rounded) + (lost + lost_in_difference(share, mean)) * scale;
   }
   if (lane == 0) is_empty[row] = largest == 0;
 }

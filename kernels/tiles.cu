@@ -5,9 +5,9 @@
 
 constexpr int FARTHEST = 1, RATIO = 2;  // Rule's numbers in work.py
 
-// Tensor tiles and float64 sums need more registers than a quarter of a multiprocessor has.
-template <class T, int METHOD>
-constexpr int BLOCKS = METHOD == TENSOR || sizeof(T) == 8 ? 3 : 4;
+// Blocks per multiprocessor, which caps the registers: as many as spill nothing.
+template <class T>
+constexpr int BLOCKS = sizeof(T) == 8 ? 2 : 3;
 
 // This thread's row, for one tile of an item's rows. A thread past the last row repeats it and writes nothing.
 struct Row {
@@ -82,7 +82,7 @@ __device__ __forceinline__ double column_sum(Tile<T>& tile, int count) {
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, BLOCKS<T, METHOD>) tile_sums(TILE_PARAMETERS, double* out, bool mirrored) {
+__global__ void __launch_bounds__(ROWS, BLOCKS<T>) tile_sums(TILE_PARAMETERS, double* out, bool mirrored) {
   constexpr int COLUMNS = Tile<T>::COLUMNS, SHARERS = ROWS / COLUMNS;
   __shared__ Tile<T> tile;
   const Source<T> source = TILE_SOURCE;
@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T, METHOD>) tile_sums(TILE_PARAME
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, 3)
+__global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     tile_fold(TILE_PARAMETERS, const i32* labels, const i32* closes, const double* shares, double* sums, i64 n,
               i32* nearest) {
   __shared__ Tile<T> tile;
@@ -139,7 +139,7 @@ __global__ void __launch_bounds__(ROWS, 3)
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, 3)
+__global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     tile_least(TILE_PARAMETERS, int rule, const i32* row_labels, const i32* column_labels, const T* row_weights,
                const T* column_weights, double* least, i32* columns) {
   __shared__ Tile<T> tile;
@@ -160,7 +160,7 @@ __global__ void __launch_bounds__(ROWS, 3)
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, 3)
+__global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     tile_select(TILE_PARAMETERS, const i32* row_labels, const i32* column_labels, const T* bias, const T* limits,
                 bool* mask, i64 stride) {
   __shared__ Tile<T> tile;
@@ -177,7 +177,7 @@ __global__ void __launch_bounds__(ROWS, 3)
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, 3) tile_store(TILE_PARAMETERS, T* out, i64 stride) {
+__global__ void __launch_bounds__(ROWS, BLOCKS<T>) tile_store(TILE_PARAMETERS, T* out, i64 stride) {
   __shared__ Tile<T> tile;
   const Item item = own_item(items);
   for_rows(item, rows, tile, [&](const Row& row) {
@@ -188,7 +188,7 @@ __global__ void __launch_bounds__(ROWS, 3) tile_store(TILE_PARAMETERS, T* out, i
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, 3)
+__global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     tile_quadratic(TILE_PARAMETERS, const T* origins, const T* linear, double* out, i64 n) {
   __shared__ Tile<T> tile;
   const Item item = own_item(items);

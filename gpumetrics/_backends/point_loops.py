@@ -73,8 +73,8 @@ class PointLoops(Runtime):
         """`X[rows] * scale` as `dtype`, padded with zeros to `width` columns."""
 
     @abstractmethod
-    def unit_rows(self, X: Array, centred: bool, origin: Array) -> tuple[Array, Array]:
-        """Each row over its length, less `origin` before it is rounded; and whether its length is 0.
+    def unit_rows(self, X: Array, centred: bool, remainders: bool) -> tuple[Array, Array]:
+        """Each row over its length, or what rounding takes from that; and whether its length is 0.
 
         `centred` subtracts each row's mean first. Rows that are exact multiples come out equal.
         """

@@ -57,5 +57,5 @@ def _require_scipy_metric(name: str) -> None:
     except ValueError:
         known = ", ".join(_OURS + _OURS_WITHOUT_OPTIONS)
         raise ValueError(
-            f"Unknown metric {name!r}. Use {known}, a name that scipy.spatial.distance.cdist knows, or a callable."
+            f"Unknown metric {name!r}. Use {known}, another of SciPy's names, or a callable."
         ) from None

@@ -37,6 +37,10 @@ def read_points(X: Points) -> Array:
             f"X must be a matrix of numbers, with rows of one length and no missing values ({error})."
         ) from None
     _check_form(points)
+    if max(len(points), 32 * points.shape[1]) >= 2**31:
+        raise ValueError(
+            f"X must have fewer than 2**31 rows and 2**26 features, but has shape {points.shape}."
+        )
     if points.dtype.kind == "b":
         return points.view(np.uint8)
     if points.dtype.itemsize > 8:

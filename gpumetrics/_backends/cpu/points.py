@@ -31,6 +31,7 @@ from .scalars import readable
 _TASK_SECONDS = 1e-4  # shorter work does not repay waking a thread
 _TASKS_PER_THREAD = 8
 _TASK_ELEMENTS = 2**17  # about that long, in a pass over X
+_SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # against Euclidean
 
 
 class CpuPointLoops(PointLoops):
@@ -41,8 +42,10 @@ class CpuPointLoops(PointLoops):
             itemsize, core_seconds = 8, 1e-9
         else:
             itemsize = source.left.itemsize
-            slowdown = 1 if source.norm != Norm.MINKOWSKI else 8 if source.p == 2 else 30
-            core_seconds = (source.left.shape[1] * slowdown + 8) * itemsize / REGISTER_BYTES * 1.5e-10
+            slowdown = 8 if (source.norm, source.p) == (Norm.MINKOWSKI, 2) else _SLOWDOWNS.get(source.norm, 1)
+            # The root and the reduction cost about as much as `itemsize` more coordinates, twice over.
+            operations = source.left.shape[1] * slowdown + 2 * itemsize
+            core_seconds = operations * itemsize / REGISTER_BYTES * 1.35e-10
         return Rates(VECTOR_BYTES // itemsize, 4, 24, self.threads, core_seconds / self.threads, 1e-9, 1e-4)
 
     def synchronize(self) -> None:
@@ -63,9 +66,9 @@ class CpuPointLoops(PointLoops):
         self._over_rows(row_loops.scaled_rows, len(rows), width, readable(X), rows, scale, out)
         return out
 
-    def unit_rows(self, X: Array, centred: bool, origin: Array) -> tuple[Array, Array]:
+    def unit_rows(self, X: Array, centred: bool, remainders: bool) -> tuple[Array, Array]:
         out, is_empty = np.empty(X.shape), np.empty(len(X), bool)
-        self._over_rows(row_loops.unit_rows, *X.shape, readable(X), centred, origin, out, is_empty)
+        self._over_rows(row_loops.unit_rows, *X.shape, readable(X), centred, remainders, out, is_empty)
         return out, is_empty
 
     def cluster_sums(self, X: Array, groups: Groups, anchors: Array) -> Array:

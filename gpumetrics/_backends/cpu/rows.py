@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .jit import tight_loop
+from .jit import helper, tight_loop
 from .scalars import accumulate, element, fma
 
 
@@ -36,8 +36,17 @@ def scaled_rows(start: int, stop: int, X: Any, rows: Any, scale: float, out: Any
             out[i, f] = 0
 
 
+@helper
+def _lost_in_difference(a: float, b: float) -> float:
+    """What rounding takes from `a - b`."""
+    kept = (a - b) - a
+    return (a - ((a - b) - kept)) - (b + kept)
+
+
 @tight_loop
-def unit_rows(start: int, stop: int, X: Any, centred: bool, origin: Any, out: Any, is_empty: Any) -> None:
+def unit_rows(
+    start: int, stop: int, X: Any, centred: bool, remainders: bool, out: Any, is_empty: Any
+) -> None:
     d = X.shape[1]
     for row in range(start, stop):
         # Halved, so that the differences cannot overflow.
@@ -55,8 +64,12 @@ def unit_rows(start: int, stop: int, X: Any, centred: bool, origin: Any, out: An
             squares = accumulate(squares, (out[row, f] - mean) * (out[row, f] - mean))
         scale = 1 / math.sqrt(squares) if squares > 0 else 0.0
         for f in range(d):
-            remainder = fma(-out[row, f], largest, element(X, row, f) * half - base) / largest
-            out[row, f] = fma(out[row, f] - mean, scale, -origin[f]) + remainder * scale
+            value, share = element(X, row, f) * half, out[row, f]
+            out[row, f] = (share - mean) * scale
+            if remainders:
+                lost = (fma(-share, largest, value - base) + _lost_in_difference(value, base)) / largest
+                lost += _lost_in_difference(share, mean)
+                out[row, f] = fma(share - mean, scale, -out[row, f]) + lost * scale
 
 
 @tight_loop

@@ -64,7 +64,7 @@ def typed(source: Source) -> tuple[Any, np.dtype, int]:
 
 
 def pack(source: Any, rows: Any, first: int, count: int, panel: Any) -> None:
-    """Prepare `panel` for `rows[first : first + count]`. Spare lanes repeat the last row."""
+    """Prepare `panel` for `rows[first : first + count]`. Spare lanes get some finite value."""
 
 
 def fill(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
@@ -73,8 +73,11 @@ def fill(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
 
 def _pack_vectors(source: Any, rows: Any, first: int, count: int, panel: Any) -> None:
     d = source.left.shape[1]
-    for lane in range(panel.shape[1]):
-        start = at(rows, first + min(lane, count - 1)) * d
+    if count < panel.shape[1]:
+        for f in range(panel.shape[0]):
+            set_row(panel, f, zeros(panel))
+    for lane in range(count):
+        start = at(rows, first + lane) * d
         for f in range(d):
             panel[f, lane] = at(source.left, start + f)
         for f in range(d, panel.shape[0]):

@@ -46,10 +46,10 @@ class CudaPointLoops(CudaTileLoops):
         )
         return out
 
-    def unit_rows(self, X: Array, centred: bool, origin: Array) -> tuple[Array, Array]:
+    def unit_rows(self, X: Array, centred: bool, remainders: bool) -> tuple[Array, Array]:
         out, is_empty = self.xp.empty(X.shape), self.xp.empty(len(X), bool)
         self._over_rows(
-            _UNIT_ROWS, X, len(X), _lanes(X.shape[1] // 4), len(X), centred, origin, out, is_empty
+            _UNIT_ROWS, X, len(X), _lanes(X.shape[1] // 4), len(X), centred, remainders, out, is_empty
         )
         return out, is_empty
 

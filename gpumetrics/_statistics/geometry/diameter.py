@@ -17,10 +17,7 @@ def diameter(space: Space) -> float:
     found, whole = Extreme(Rule.FARTHEST), sizes > 1
     plain_seconds = float(seconds(space.rates, sizes, sizes // 2).sum())
     space.backend.progress.expect(2 * plain_seconds)
-    if (
-        space.has_bounds
-        and plain_seconds > 10 * space.rates.step_seconds + 50 * space.n * space.rates.element_seconds
-    ):
+    if space.has_bounds and _repays_bounds(space, plain_seconds):
         radii = centre_distances(space)
         radii = xp.sqrt(radii) if space.norm == Norm.EUCLIDEAN else radii
         outermost = xp.sort(xp.argsort(radii)[-_FIRST_ROWS:])
@@ -32,6 +29,10 @@ def diameter(space: Space) -> float:
         found.visit_listed(space, labels, outer, _counts(space, outer))
     found.visit_within(space, labels, np.flatnonzero(whole))
     return found.distance
+
+
+def _repays_bounds(space: Space, plain_seconds: float) -> bool:
+    return plain_seconds > 10 * space.rates.step_seconds + 50 * space.n * space.rates.element_seconds
 
 
 def _counts(space: Space, rows: Array) -> np.ndarray:

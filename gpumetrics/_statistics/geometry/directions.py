@@ -3,26 +3,27 @@
 import numpy as np
 
 from ..._backends import Array, Backend
-from ..._inputs.points import largest_magnitude
-
-_SAMPLED_ROWS = 15
+from ..._inputs.points import is_narrow, largest_magnitude
 
 
-def unit_rows(backend: Backend, X: Array, metric: str) -> tuple[Array, Array]:
-    """X's rows at unit length, all moved by one offset, and which rows are zero.
+class Directions:
+    """The rows of X at unit length, for cosine or correlation."""
 
-    The offset puts a typical row at the origin, which keeps the digits of nearly parallel rows.
-    """
-    xp, is_centred = backend.xp, metric == "correlation"
-    largest_magnitude(X)
-    sample, _ = backend.unit_rows(X[:: -(-len(X) // _SAMPLED_ROWS)], is_centred, xp.zeros(X.shape[1]))
-    units, is_zero = backend.unit_rows(X, is_centred, xp.sort(sample, axis=0)[len(sample) // 2].copy())
-    if is_centred and is_zero.any():
-        raise ValueError(
-            f"Row {int(is_zero.argmax())} of X is constant, so its correlation with other rows is undefined. "
-            "Leave such rows out, or use another metric."
-        )
-    return units, is_zero
+    def __init__(self, backend: Backend, X: Array, metric: str) -> None:
+        largest_magnitude(X)
+        self.backend, self.X, self.is_centred = backend, X, metric == "correlation"
+        self.units, self.is_zero = backend.unit_rows(X, self.is_centred, False)
+        # Rounding moves a unit row by 1e-16, which shorter chords than this would feel.
+        self.shortest_chord = 1e-9 if is_narrow(X) else 1e-5
+        if self.is_centred and self.is_zero.any():
+            raise ValueError(
+                f"Row {int(self.is_zero.argmax())} of X is constant, so its correlation with other rows is "
+                "undefined. Leave such rows out, or use another metric."
+            )
+
+    def remainders(self) -> Array:
+        """What rounding took from `units`."""
+        return self.backend.unit_rows(self.X, self.is_centred, True)[0]
 
 
 def sphere_points(backend: Backend, X: Array) -> Array:

@@ -8,11 +8,9 @@ from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Rule
 from ..._inputs.points import is_sparse, largest_magnitude
-from .moments import centroids, cluster_means, power_of_two_scale
+from .moments import centroids, cluster_means, has_room, in_range, power_of_two_scale
 from .nearest import least_over_centroids
 from .space import DOUBLE
-
-_ROOMY = 2.0**900  # sums of n differences below this cannot overflow
 
 
 class Dispersion:
@@ -25,10 +23,9 @@ class Dispersion:
             largest_magnitude(X)  # the passes below skip noise, whose values must be finite too
         with np.errstate(over="ignore", invalid="ignore"):
             self._measure(X)
-        if not self._largest < _ROOMY:
-            # Either X is not finite, which raises here, or its sums overflowed.
-            scale = power_of_two_scale(largest_magnitude(X), 800)
-            self._measure(X * scale)
+        if not has_room(self._largest):
+            # This raises if X is not finite.
+            self._measure(in_range(X, largest_magnitude(X))[0])
 
     def _measure(self, X: Array) -> None:
         xp = self.backend.xp

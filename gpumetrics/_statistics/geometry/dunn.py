@@ -6,14 +6,14 @@ import numpy as np
 
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
-from ..._backends.work import Rule
+from ..._backends.work import Norm, Rule
 from ..._inputs.metrics import Metric
 from .diameter import diameter
-from .directions import sphere_points, unit_rows
+from .directions import Directions, sphere_points
 from .nearest import least
 from .routes import supplier_for
 from .separation import separation
-from .space import NORMS, Space, Spaces
+from .space import NORMS, SPLIT, Space, Spaces
 from .suppliers import Supplier
 
 
@@ -36,7 +36,7 @@ def extent(backend: Backend, X: Array, groups: Groups, metric: Metric) -> Extent
     if metric.name == "sqeuclidean":
         lengths = extent(backend, X, groups, Metric("euclidean"))
     else:
-        lengths = _between_directions(backend, *unit_rows(backend, backend.asarray(X), metric.name), groups)
+        lengths = _between_directions(Directions(backend, backend.asarray(X), metric.name), groups)
     unit = max(lengths) or 1.0
     return Extent(*((length / unit) ** 2 for length in lengths))
 
@@ -54,18 +54,29 @@ def _euclidean(backend: Backend, points: Array, groups: Groups) -> Extent:
     return Extent(*(length / spaces.current.scale for length in found))
 
 
-def _between_directions(backend: Backend, units: Array, is_zero: Array, groups: Groups) -> Extent:
-    """Chords between unit rows. A zero row is perpendicular to every row, and so is left out of the search."""
-    xp = backend.xp
-    is_zero = is_zero & (groups.codes >= 0)
+def _chords(directions: Directions, groups: Groups) -> Extent:
+    backend, scale = directions.backend, 2.0 ** (SPLIT.exponent - 1)
+    found = _euclidean(backend, directions.units, groups)
+    if min(found) < directions.shortest_chord:
+        space = Space(
+            backend, directions.units, groups, Norm.EUCLIDEAN, 2.0, SPLIT, scale, directions.remainders()
+        )
+        return Extent(*(length / scale for length in _under_norm(space)[0]))
+    return found
+
+
+def _between_directions(directions: Directions, groups: Groups) -> Extent:
+    """A zero row is perpendicular to every row, and so is left out of the search."""
+    backend, xp = directions.backend, directions.backend.xp
+    is_zero = directions.is_zero & (groups.codes >= 0)
     if not is_zero.any():
-        return _euclidean(backend, units, groups)
+        return _chords(directions, groups)
     zeros = backend.to_host(xp.bincount(groups.codes[is_zero], minlength=len(groups.sizes)))
     sizes, found = groups.sizes - zeros, Extent(np.inf, 0.0)
     if sizes.any():
         renumbered = backend.asarray(((sizes > 0).cumsum() - 1).astype(np.int32))[groups.codes]
         codes = xp.where(is_zero | (groups.codes < 0), np.int32(-1), renumbered)
-        found = _euclidean(backend, units, Groups(backend, codes, sizes[sizes > 0]))
+        found = _chords(directions, Groups(backend, codes, sizes[sizes > 0]))
     has_company = bool(((zeros > 0) & (groups.sizes > 1)).any())
     return Extent(min(found.separation, 2**0.5), max(found.diameter, 2**0.5 * has_company))
 

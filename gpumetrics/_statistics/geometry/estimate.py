@@ -35,10 +35,12 @@ def estimate(
         """Than the exact score, which gains from symmetry and from fuller tiles."""
         return 3 * count < n
 
-    risk, variance = _FIRST_RISK, 0.0
-    if is_cheaper(_PILOT_ROWS + _rows_needed(0.0, tolerance, risk)):
+    risk = _FIRST_RISK
+    # Room for a few outliers that the pilot missed. Drawing again whenever one turned up would bias the mean.
+    unseen = 4 * (3 / _PILOT_ROWS + 3 / _rows_needed(0.0, tolerance, risk))
+    if is_cheaper(_PILOT_ROWS + _rows_needed(unseen, tolerance, risk)):
         _, variance = draw(_PILOT_ROWS)
-        while is_cheaper(count := _rows_needed(_VARIANCE_ALLOWANCE * variance, tolerance, risk)):
+        while is_cheaper(count := _rows_needed(_VARIANCE_ALLOWANCE * variance + unseen, tolerance, risk)):
             mean, variance = draw(count)
             half_width = _half_width(variance, count, risk)
             if half_width <= tolerance:

@@ -1,4 +1,4 @@
-"""Manhattan mean distances without pairs: a sum of |x - y| is piecewise linear in x, with a knot at each y."""
+"""Manhattan means without pairs: a sum of |x - y| is piecewise linear in x, with a knot at each y."""
 
 import numpy as np
 
@@ -8,13 +8,13 @@ from .sums import Fold, MeanDistances
 from .worklists import ROUND_SECONDS, ranges
 
 _TABLE_BYTES = 64  # per knot, with the temporaries
-_TABLE_ELEMENTS = 25
-_SEARCH_ELEMENTS = 0.25  # per halving
+_TABLE_ELEMENTS = 10
+_SEARCH_ELEMENTS = 0.2  # per halving
 
 
 def separable_seconds(space: Space, n_rows: int) -> float:
     rates, halvings = space.rates, np.log2(space.groups.sizes).sum() + 6 * space.k
-    elements = space.d * (n_rows * halvings * _SEARCH_ELEMENTS + 2 * space.n * _TABLE_ELEMENTS)
+    elements = space.d * (n_rows * halvings * _SEARCH_ELEMENTS + space.n * _TABLE_ELEMENTS)
     steps = 6 + space.k * (n_rows * 32 + space.d * _TABLE_BYTES) / space.backend.workspace
     return float(elements * rates.element_seconds + steps * rates.step_seconds)
 

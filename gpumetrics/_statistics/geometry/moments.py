@@ -43,6 +43,18 @@ def cluster_rms(backend: Backend, radii: Array, groups: Groups) -> Array:
     )
 
 
+def in_range(X: Array, largest: float) -> tuple[Array, float]:
+    """X and its largest magnitude, scaled if their sums could overflow or their means be subnormal."""
+    if has_room(largest):
+        return X, largest
+    scale = power_of_two_scale(largest, 800)
+    return X * scale, largest * scale
+
+
+def has_room(largest: float) -> bool:
+    return largest == 0 or 2.0**-900 < largest < 2.0**940
+
+
 def power_of_two_scale(largest: float, exponent: int) -> float:
     """The exact factor that takes `largest` to just below `2**exponent`, as far as one float can."""
     return math.ldexp(1.0, min(exponent - math.frexp(largest)[1], 1023))

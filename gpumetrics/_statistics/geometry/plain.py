@@ -16,7 +16,8 @@ _ITEM_ELEMENTS = 40  # the cost of listing an item, in host nanoseconds
 def one_sided_seconds(space: Space, n_rows: int) -> float:
     rates = space.rates
     busy_rows = max(n_rows, rates.slots * rates.tile_rows)
-    return seconds(rates, busy_rows, space.n + 12 * space.k * 8 // (space.d + 8))
+    # Closing a cluster costs about as much as 20 coordinates.
+    return seconds(rates, busy_rows, space.n + 20 * space.k // (space.d + 8))
 
 
 def one_sided(space: Space, rows: Array) -> MeanDistances:

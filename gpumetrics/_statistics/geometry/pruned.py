@@ -133,7 +133,7 @@ class Search:
 
     @cached_property
     def _has_shape(self) -> Array:
-        """Whether each cluster is much wider than the rounding of its centre and the floor of the precision."""
+        """Whether each cluster is much wider than the rounding of its centre, and than underflow."""
         spreads = self.spreads.means
         return (self._lowered_spreads > spreads / 2) & (spreads > self.space.precision.floor**2)
 

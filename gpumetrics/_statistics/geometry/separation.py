@@ -1,5 +1,6 @@
 """The least distance between points of different clusters. docs/bounds.md derives the bounds."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
 
@@ -27,12 +28,7 @@ def separation(space: Space) -> float:
     for make, count in ((_cluster_cells, space.k), (_spatial_cells, _spatial_count(space))):
         # Clusters as cells cost little until their search starts; spatial ones take a pass to make.
         is_affordable = _pass_seconds(space, count) < (cost if make is _cluster_cells else _GAMBLE * cost)
-        if (
-            space.has_bounds
-            and is_affordable
-            and 100 * space.rates.step_seconds < cost
-            and not found.is_final
-        ):
+        if space.has_bounds and is_affordable and 50 * space.rates.step_seconds < cost and not found.is_final:
             cells = make(space)
             cells.seed(found)
             if (estimate := cells.seconds(found)) < cost:
@@ -178,5 +174,7 @@ def _spatial_cells(space: Space) -> Cells:
         operation.reduceat(host_clusters, groups.starts[:-1]) for operation in (np.minimum, np.maximum)
     )
     return Cells(
-        space.regrouped(groups), clusters, np.where(lowest == highest, lowest, -1 - np.arange(len(lowest)))
+        dataclasses.replace(space, original_groups=groups),
+        clusters,
+        np.where(lowest == highest, lowest, -1 - np.arange(len(lowest))),
     )

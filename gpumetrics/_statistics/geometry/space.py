@@ -1,5 +1,6 @@
 """The working copy of X: sorted by cluster, and scaled so that no square overflows."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from functools import cached_property
@@ -35,37 +36,41 @@ class Precision(NamedTuple):
 SINGLE = Precision(np.dtype(np.float32), 48, 2.0**-39, 1e-4)
 DOUBLE = Precision(np.dtype(np.float64), 480, 2.0**-471, 1e-9)
 WIDEST = Precision(np.dtype(np.float64), 940, 0.0, 1e-9)  # squares nothing, and so has no bounds
+SPLIT = Precision(np.dtype(np.float64), 480, 2.0**434, 1e-9)  # for points that come with remainders
 
 
+@dataclasses.dataclass(eq=False)
 class Space:
-    def __init__(
-        self,
-        backend: Backend,
-        X: Array,
-        groups: Groups,
-        norm: Norm,
-        p: float,
-        precision: Precision,
-        scale: float,
-    ) -> None:
-        self.backend, self.X, self.original_groups = backend, X, groups
-        self.norm, self.p, self.precision, self.scale = norm, p, precision, scale
-        self.groups = groups.sorted()
-        self.n, self.d, self.k = int(groups.starts[-1]), X.shape[1], len(groups.sizes)
-        self.has_bounds = precision is not WIDEST and (norm != Norm.MINKOWSKI or p >= 1)
+    backend: Backend
+    X: Array
+    original_groups: Groups
+    norm: Norm
+    p: float
+    precision: Precision
+    scale: float
+    remainders: Array = None  # what rounding took from X; only Euclidean distances between points use them
+
+    def __post_init__(self) -> None:
+        self.groups = self.original_groups.sorted()
+        self.n, self.d, self.k = int(self.groups.starts[-1]), self.X.shape[1], len(self.groups.sizes)
+        self.has_bounds = self.precision is not WIDEST and (self.norm != Norm.MINKOWSKI or self.p >= 1)
 
     @cached_property
     def points(self) -> Array:
-        order = self.original_groups.order
-        return self.backend.scaled_rows(self.X, order, self.scale, self.precision.dtype, self.d)
+        return self._sorted(self.X)
+
+    @cached_property
+    def _point_remainders(self) -> Array:
+        return self._sorted(self.remainders)
+
+    def _sorted(self, X: Array) -> Array:
+        return self.backend.scaled_rows(
+            X, self.original_groups.order, self.scale, self.precision.dtype, self.d
+        )
 
     def release(self) -> None:
         """Free the working copy, to make room for another. It is made again if it is needed."""
         self.__dict__.pop("points", None)
-
-    def regrouped(self, groups: Groups) -> "Space":
-        """The same points in other groups, whose codes are by row of X."""
-        return Space(self.backend, self.X, groups, self.norm, self.p, self.precision, self.scale)
 
     @cached_property
     def _centres_and_drifts(self) -> tuple[Array, Array]:
@@ -84,7 +89,11 @@ class Space:
         return self._centres_and_drifts[1]
 
     def pairs(self) -> Pairs:
-        return Pairs(self.points, self.points, self.norm, self.p)
+        if self.remainders is None:
+            return Pairs(self.points, self.points, self.norm, self.p)
+        return Pairs(
+            self.points, self.points, Norm.MINKOWSKI, 2.0, self._point_remainders, self._point_remainders
+        )
 
     def cluster_pairs(self) -> Pairs:
         """For work lists in which each item's columns lie in one cluster."""

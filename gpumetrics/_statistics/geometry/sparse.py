@@ -140,13 +140,9 @@ def _scaled_values(X: Any) -> np.ndarray:
 def _unit_values(X: Any) -> np.ndarray:
     values = X.data.astype(np.float64)
     largest_magnitude(values)
-    for size in (
-        lambda: _row_reduce(np.maximum, abs(values), X),
-        lambda: _row_reduce(np.add, values**2, X) ** 0.5,
-    ):
-        sizes = size()
-        values /= np.where(sizes > 0, sizes, 1)
-    return values
+    largest = _row_reduce(np.maximum, abs(values), X)
+    values /= np.where(largest > 0, largest, 1)
+    return values / np.sqrt(np.maximum(_row_reduce(np.add, values**2, X), 1))
 
 
 def _row_reduce(operation: np.ufunc, values: np.ndarray, X: Any) -> np.ndarray:

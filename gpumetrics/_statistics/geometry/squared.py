@@ -1,4 +1,4 @@
-"""Mean squared distances, which need no pairs: to a cluster, it is that to its centroid plus its spread."""
+"""Mean squared distances, which need no pairs: to a cluster, that to its centroid plus its spread."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule
 from ..._inputs.points import largest_magnitude
-from .directions import unit_rows
-from .moments import centroids, cluster_means, cluster_rms, power_of_two_scale
+from .directions import Directions
+from .moments import Centroids, centroids, cluster_means, cluster_rms, in_range, power_of_two_scale
 from .nearest import least_over_centroids
 from .space import DOUBLE
 from .worklists import ranges, seconds
@@ -17,52 +17,69 @@ class SquaredMeans:
     """For squared Euclidean, cosine and correlation. It works with root mean squares, which stay in range."""
 
     def __init__(self, backend: Backend, X: Array, groups: Groups, metric: str) -> None:
-        xp, self.backend, self.groups, self.is_zero = backend.xp, backend, groups, None
-        if metric == "sqeuclidean":
-            largest = largest_magnitude(X)
-            if largest > 2.0**900:
-                X, largest = X * 2.0**-128, largest * 2.0**-128
-        else:
-            (X, self.is_zero), largest = unit_rows(backend, X, metric), 2.0
-        self.X, self.scale = X, power_of_two_scale(largest, DOUBLE.exponent - 2)
-        found = centroids(backend, X, groups)
-        self.radii = backend.radii(X, groups, *found)
-        self.spreads = cluster_rms(backend, self.radii, groups)
-        if self.is_zero is not None:
-            # A zero row is as far from every row as a perpendicular one, at a squared distance of 2, not 1.
-            self.spreads = xp.hypot(
-                self.spreads, xp.sqrt(cluster_means(backend, self.is_zero.view(np.uint8), groups))
-            )
+        self.backend, self.groups, self.remainders = backend, groups, None
+        self.directions = None if metric == "sqeuclidean" else Directions(backend, X, metric)
+        self.X, largest = (
+            (self.directions.units, 1.0) if self.directions else in_range(X, largest_magnitude(X))
+        )
+        self.scale = power_of_two_scale(largest, DOUBLE.exponent - 2)
+        found = centroids(backend, self.X, groups)
+        self._describe(found, backend.radii(self.X, groups, *found))
+
+    def ratios(self, rows: Array) -> tuple[Array, Array, Array]:
+        """For rows of X: two numbers in the ratio of a to b, and the nearest cluster."""
+        xp, labels, sizes = self.backend.xp, self.groups.codes[rows], self.groups.float_sizes
+        without_self = xp.sqrt(sizes / xp.maximum(sizes - 1, 1))
+        own = xp.hypot(self.radii[rows], self.spreads[labels]) * (without_self * self.scale)[labels]
+        other, nearest = self._nearest(rows, labels)
+        larger = xp.maximum(own, other)
+        if self.directions:
+            if self.remainders is None and float(larger.min()) < self.directions.shortest_chord * self.scale:
+                self._restore_digits(self.directions.remainders())
+                return self.ratios(rows)
+            own = xp.where(self.directions.is_zero[rows], other, own)
+        larger = xp.where(larger > 0, larger, 1.0)
+        return xp.square(own / larger), xp.square(other / larger), nearest
+
+    def _describe(self, found: Centroids, radii: Array) -> None:
+        backend, xp = self.backend, self.backend.xp
+        self.anchors, self.radii, self.spreads = (
+            found.anchors,
+            radii,
+            cluster_rms(backend, radii, self.groups),
+        )
+        if self.directions and self.directions.is_zero.any():
+            # A zero row is as far from every row as a perpendicular one: a squared distance of 2, not 1.
+            zero_shares = cluster_means(backend, self.directions.is_zero.astype(np.float64), self.groups)
+            self.spreads = xp.hypot(self.spreads, xp.sqrt(zero_shares))
         # With its spread as one more coordinate, the distance to a centroid is the root mean square.
         high, low = found.split(self.scale)
         extra = self.spreads[:, None] * self.scale
         self.centroids = xp.concatenate([high, extra], axis=1), xp.concatenate([low, extra * 0], axis=1)
 
-    def ratios(self, rows: Array) -> tuple[Array, Array, Array]:
-        """For rows of X: two numbers in the ratio of a to b, and the nearest cluster."""
-        xp, labels = self.backend.xp, self.groups.codes[rows]
-        sizes = self.groups.float_sizes
-        own = (
-            xp.hypot(self.radii[rows], self.spreads[labels])
-            * (xp.sqrt(sizes / xp.maximum(sizes - 1, 1)) * self.scale)[labels]
-        )
-        other, nearest = self._nearest(rows, labels)
-        if self.is_zero is not None:
-            own = xp.where(self.is_zero[rows], other, own)
-        larger = xp.maximum(own, other)
-        larger = xp.where(larger > 0, larger, 1.0)
-        return xp.square(own / larger), xp.square(other / larger), nearest
+    def _restore_digits(self, remainders: Array) -> None:
+        self.remainders = remainders
+        offsets = self.X - self.anchors[self.groups.codes]
+        offsets += remainders
+        found = centroids(self.backend, offsets, self.groups)
+        radii = self.backend.radii(offsets, self.groups, *found)
+        self._describe(Centroids(self.anchors, found.anchors + found.offsets), radii)
 
     def _nearest(self, rows: Array, labels: Array) -> tuple[Array, Array]:
-        backend, xp, (k, width) = self.backend, self.backend.xp, self.centroids[0].shape
-        means, nearest, zeros = xp.empty(len(rows)), xp.empty(len(rows), np.int32), xp.zeros(k)
-        for start, stop in ranges(len(rows), backend.workspace // (32 * width)):
-            block = backend.scaled_rows(self.X, rows[start:stop], self.scale, DOUBLE.dtype, width)
+        backend, xp, (high, _) = self.backend, self.backend.xp, self.centroids
+        backend.progress.expect(
+            seconds(backend.rates(Pairs(high, high, Norm.EUCLIDEAN)), len(rows), len(high))
+        )
+        means, nearest, zeros = xp.empty(len(rows)), xp.empty(len(rows), np.int32), xp.zeros(len(high))
+        for start, stop in ranges(len(rows), backend.workspace // (32 * high.shape[1])):
+            block = self._scaled(self.X, rows[start:stop]), self._scaled(self.remainders, rows[start:stop])
             arguments = Rule.NEAREST, labels[start:stop], (zeros, zeros), lambda scores: scores
-            if start == 0:
-                backend.progress.expect(
-                    seconds(backend.rates(Pairs(block, block, Norm.EUCLIDEAN)), len(rows), k)
-                )
-            found = least_over_centroids(backend, (block, None), self.centroids, *arguments)
-            means[start:stop], nearest[start:stop] = found
+            means[start:stop], nearest[start:stop] = least_over_centroids(
+                backend, block, self.centroids, *arguments
+            )
         return means, nearest
+
+    def _scaled(self, X: Array, rows: Array) -> Array:
+        return (
+            None if X is None else self.backend.scaled_rows(X, rows, self.scale, DOUBLE.dtype, X.shape[1] + 1)
+        )
