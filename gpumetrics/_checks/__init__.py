@@ -1,0 +1,1 @@
+"""Checks the kernels against the CPU, on the user's own GPU."""

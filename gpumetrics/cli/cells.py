@@ -1,0 +1,116 @@
+"""Turns the columns of a file into labels, IDs and points."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .files import Column, Sheet
+from .layout import is_number
+from .options import Reading
+from .terminal import note
+
+
+def as_text(sheet: Sheet, name: str, column: Column) -> Column:
+    """Trimmed strings, so that the number 7 in one file meets the text 7 in another. NaN becomes null."""
+    try:
+        if pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
+        return pc.utf8_trim_whitespace(column.cast(pa.string()))
+    except pa.ArrowException:
+        raise ValueError(
+            f"{sheet.path}: column {name!r} holds {column.type}, not labels. "
+            "Choose columns with --true or --pred."
+        ) from None
+
+
+def read_labels(
+    sheet: Sheet, name: str, rows: np.ndarray | None, reading: Reading, noise: str | None
+) -> Column:
+    """A dictionary array of text. Only its distinct labels are converted and checked."""
+    column = sheet.columns[name] if rows is None else sheet.columns[name].take(rows)
+    encoded = pc.dictionary_encode(
+        as_text(sheet, name, column) if pa.types.is_nested(column.type) else column
+    )
+    encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+    texts = as_text(sheet, name, encoded.dictionary)
+    if sheet.layout:  # the other formats have nulls of their own
+        if pc.any(pc.match_substring(texts, "\n")).as_py():
+            raise ValueError(f"{sheet.path}: a label in column {name!r} spans lines. Is a quote left open?")
+        texts = pc.if_else(pc.is_in(texts, pa.array(list(reading.missing_words))), None, texts)
+    if not reading.drops_missing and (texts.null_count or encoded.null_count):
+        _refuse_missing(sheet, name, rows, texts.take(encoded.indices).is_null())
+    return pa.DictionaryArray.from_arrays(encoded.indices, _with_noise_spelled(noise, texts))
+
+
+def _refuse_missing(sheet: Sheet, name: str, rows: np.ndarray | None, is_missing: Column) -> None:
+    if (first := pc.index(is_missing, True).as_py()) < 0:  # only an unused category
+        return
+    row = first if rows is None else int(rows[first])
+    word = sheet.columns[name][row].as_py().strip() if sheet.layout else ""
+    found, otherwise = (f" ({word!r})", f", or --na '' if {word} is a label") if word else ("", "")
+    raise ValueError(
+        f"{sheet.path}: column {name!r} lacks {pc.sum(is_missing).as_py():,} of its labels, the first in row "
+        f"{row + 1:,}{found}. Pass --missing drop to leave those samples out{otherwise}."
+    )
+
+
+def _with_noise_spelled(noise: str | None, texts: Column) -> Column:
+    """pandas writes -1 as -1.0 in a column that has gaps, and numpy.savetxt as -1.000e+00."""
+    if noise is None or not is_number(noise) or pc.index(texts, noise).as_py() >= 0:
+        return texts
+    value = float(noise.replace(",", "."))
+    for text in texts.drop_null().to_pylist():
+        if is_number(text) and not text.isdigit() and float(text.replace(",", ".")) == value:
+            return pc.if_else(pc.equal(texts, text), noise, texts)
+    return texts
+
+
+def read_points(sheet: Sheet, names: list[str]) -> np.ndarray:
+    if sheet.matrix is not None:
+        return sheet.matrix
+    if not names:
+        raise ValueError(f"{sheet.path} has no column left for the points. Pass their file with --points.")
+    return np.column_stack([_features(sheet, name) for name in names])
+
+
+def _features(sheet: Sheet, name: str) -> np.ndarray:
+    column = sheet.columns[name]
+    try:
+        values = _numbers(column)
+    except pa.ArrowException as error:
+        raise ValueError(
+            f"{sheet.path}: column {name!r} must hold plain numbers ({error}). "
+            "Correct or remove it, or pass it as --on if it holds IDs."
+        ) from None
+    if not (is_finite := np.isfinite(values).all(axis=1)).all():
+        raise ValueError(
+            f"{sheet.path}: column {name!r} has no finite number in row {is_finite.argmin() + 1:,}. "
+            "Fill it in, or remove that sample."
+        )
+    if len(values) > 2 and len(sheet.columns) > 1 and (values[1:] == values[:-1] + 1).all():
+        note(f"{sheet.path}: column {name!r} only counts the rows, but is a coordinate of the points.")
+    return values
+
+
+def _numbers(column: Column) -> np.ndarray:
+    """One row per cell, which in Parquet may hold a whole embedding."""
+    if pa.types.is_nested(column.type):
+        width = pc.max(pc.list_value_length(column)).as_py() or 1
+        lists = column.cast(pa.list_(column.type.value_type, width)).combine_chunks()
+        return _numbers(lists.values).reshape(-1, width)
+    if pa.types.is_string(column.type):
+        column = pc.utf8_trim_whitespace(column)
+        if _has_decimal_commas(column):
+            column = pc.replace_substring(column, ",", ".")
+        column = pc.if_else(pc.equal(column, ""), None, column)
+    if not pa.types.is_floating(column.type):
+        column = column.cast(pa.float64(), safe=False)
+    return column.to_numpy(zero_copy_only=False)[:, None]
+
+
+def _has_decimal_commas(column: Column) -> bool:
+    """Only if some comma cannot be one that groups thousands, as that of 1,234 can."""
+    if not pc.any(pc.match_substring(column, ",")).as_py():
+        return False
+    may_be_grouped = pc.match_substring_regex(column, r"^[^,]*$|^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
+    return not pc.all(may_be_grouped).as_py()

@@ -1,0 +1,174 @@
+"""Finds the delimiter, the title lines and the header of a text table, from its first rows.
+
+General readers take the first row as a header whenever it is text, or never. Labels are text as often as
+numbers, and clusterings are often named by numbers, so here a guess also says whether it is sure.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from .options import MISSING_WORDS, Reading
+
+HEAD_LINES = 1000
+_MOST_TITLES = 10
+_DELIMITERS = "\t;|,"  # of equally good ones the first wins, since commas also occur inside numbers
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    width: int
+    header: list[str] | None
+    first_line: int  # of the samples, counted from 0
+    has_title: bool
+    is_sure: bool  # that the first row is a header, or that it is none
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    start: int  # lines, since a quoted cell may span several
+    stop: int
+
+
+class _Guess(NamedTuple):
+    is_header: bool
+    is_sure: bool
+
+
+def find_layout(lines: list[str], reading: Reading) -> Layout:
+    """`reading.header` overrules the guess."""
+    delimiter = _checked(reading.delimiter) if reading.delimiter else _find_delimiter(lines)
+    rows = _split(lines, delimiter)
+    if not rows:
+        raise ValueError("is empty")
+    width, _ = _usual_width(rows)
+    start, guess = _first_row(rows, width, reading.named_columns)
+    if reading.header is not None:
+        guess = _Guess(reading.header, True)
+    first = rows[start]
+    if guess.is_header:
+        return Layout(delimiter, width, first.cells, first.stop, start > 0, guess.is_sure)
+    if start > 0:  # without a header, nothing tells a title from a damaged sample
+        if len(rows[0].cells) != width:
+            raise ValueError(
+                f"has {len(rows[0].cells)} cells on line {rows[0].stop}, but {width} on most lines. "
+                "Remove or complete that line, or pass --delimiter"
+            )
+        first = rows[0]
+    return Layout(delimiter, width, None, first.start, False, guess.is_sure)
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _checked(delimiter: str) -> str:
+    delimiter = delimiter.replace("\\t", "\t")
+    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
+        raise ValueError(f"cannot be split at {delimiter!r}. Give --delimiter one character, such as ';'")
+    return delimiter
+
+
+def _split(lines: list[str], delimiter: str) -> list[_Row]:
+    reader, rows, start = csv.reader(lines, delimiter=delimiter), [], 0
+    try:
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                rows.append(_Row(stripped, start, reader.line_num))
+            start = reader.line_num
+    except csv.Error:
+        raise ValueError(f"has a cell without end on line {start + 1}. Is a quote left open?") from None
+    return rows
+
+
+def _usual_width(rows: list[_Row]) -> tuple[int, int]:
+    """The commonest number of cells, and how many rows have it. Later rows win a tie."""
+    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0] if rows else (1, 0)
+
+
+def _find_delimiter(lines: list[str]) -> str:
+    lines = lines[: 5 * _MOST_TITLES]
+    widths = {delimiter: _usual_width(_split(lines, delimiter)) for delimiter in _DELIMITERS}
+    if splitting := [delimiter for delimiter, (width, _) in widths.items() if width > 1]:
+        return max(splitting, key=lambda delimiter: widths[delimiter][1])
+    # numpy.savetxt separates by spaces. Labels may hold spaces too, so only numbers count.
+    rows = _split(lines, " ")
+    is_numeric = all(_are_numbers(row.cells) for row in rows[1:])
+    return " " if is_numeric and _usual_width(rows)[0] > 1 else ","
+
+
+def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Guess]:
+    """The index of the first row below any title lines, and what that row is."""
+    fitting = [index for index, row in enumerate(rows) if len(row.cells) == width]
+
+    def guess(index: int) -> _Guess:
+        below = [rows[later].cells for later in fitting if later > index]
+        return _guess(rows[index].cells, list(zip(*below, strict=True)) or [()] * width, named)
+
+    start, found = fitting[0], guess(fitting[0])
+    for title, index in pairwise(fitting[:_MOST_TITLES]):
+        is_cut_off = rows[index].start > rows[title].stop
+        if not _may_be_title(rows[title].cells, is_cut_off, named):
+            break
+        if (later := guess(index)).is_header:
+            # A full row may be the header itself, above a sample with a rare label.
+            is_plain = is_cut_off or not all(rows[title].cells) or bool(named & set(rows[index].cells))
+            if is_plain or later.is_sure:
+                start, found = index, _Guess(True, later.is_sure and is_plain)
+    return start, found
+
+
+def _may_be_title(cells: list[str], is_cut_off: bool, named: set[str]) -> bool:
+    if is_number(cells[0]) or not cells[0] or named & set(cells):
+        return False
+    return is_cut_off or " " in cells[0] or (len(cells) > 1 and not all(cells))
+
+
+def _guess(first: list[str], columns: list[Sequence[str]], named: set[str]) -> _Guess:
+    is_index = len(first) > 1 and not first[0] and _are_distinct(columns[0]) and all(columns[0])
+    if named & set(first) or (is_index and any(columns[0])):
+        return _Guess(True, True)
+    words = [pair for pair in zip(first, columns, strict=True) if _is_word(pair[0])]
+    if not words:
+        return _guess_of_numbers(first, columns)
+    if any(_are_numbers(column) for _, column in words):
+        return _Guess(True, True)
+    if recurring := [set(column) - {word} for word, column in words if word in column]:
+        # One word among numbers is a label such as "noise", or a header that comes again.
+        return _Guess(False, not any(map(_are_numbers, recurring)))
+    if all(_shape(word) in map(_shape, column) for word, column in words):
+        return _Guess(False, False)
+    # Where every other label recurs, one that does not is no label.
+    return _Guess(True, any(min(Counter(column).values(), default=2) > 1 for _, column in words))
+
+
+def _guess_of_numbers(first: list[str], columns: list[Sequence[str]]) -> _Guess:
+    """pandas names columns 0, 1, 2, and a sweep names them by the rising values of a parameter."""
+    numbers = [float(cell.replace(",", ".")) for cell in first if is_number(cell)]
+    is_counting = first == list(map(str, range(len(first))))
+    is_new = not any(cell in column for cell, column in zip(first, columns, strict=True))
+    is_foreign = is_new and not any(map(_are_distinct, columns))
+    is_rising = len(numbers) == len(first) > 1 and all(a < b for a, b in pairwise(numbers))
+    is_header = (is_counting and len(first) > 2) or (is_rising and is_foreign)
+    return _Guess(is_header, not (is_counting or is_rising or is_foreign))
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell) and not is_number(cell) and cell not in MISSING_WORDS
+
+
+def _are_numbers(cells: Iterable[str]) -> bool:
+    distinct = set(cells)
+    return any(map(is_number, distinct)) and not any(map(_is_word, distinct))
+
+
+def _are_distinct(cells: Sequence[str]) -> bool:
+    return len(set(cells)) == len(cells)
+
+
+def _shape(word: str) -> str:
+    return re.sub(r"\d+", "0", word)

@@ -1,0 +1,74 @@
+"""The arguments of the commands, and what they say about the files."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from typer import Argument, Option
+
+# What R, pandas, spreadsheets and databases write for a missing value.
+MISSING_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+class Missing(StrEnum):
+    refuse = "raise"
+    drop = "drop"
+
+
+class Reading(NamedTuple):
+    """How to read and match the files."""
+
+    on: str | None
+    true: str | None
+    pred: list[str]
+    drops_missing: bool
+    noise: str | None
+    na: list[str] | None
+    header: bool | None
+    delimiter: str | None
+    encoding: str
+
+    @property
+    def named_columns(self) -> set[str]:
+        return {name for name in (self.on, self.true, *self.pred) if name}
+
+    @property
+    def missing_words(self) -> set[str]:
+        return {"", *(MISSING_WORDS if self.na is None else self.na)} - {self.noise}
+
+
+def _option(metavar: str, help: str, panel: str | None = None) -> object:
+    return Option(metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+_COLUMNS, _TEXT = "Columns", "Text files"
+
+Truth = Annotated[Path, Argument(metavar="TRUTH", help="A file with the true labels.")]
+Runs = Annotated[Path, Argument(metavar="RUNS", help="A file with one clustering per column.")]
+Points = Annotated[Path, _option("X", "A file with one row of numbers per sample.")]
+OptionalTruth = Annotated[Path | None, _option("FILE", "True labels, for the label scores as well.")]
+Metric = Annotated[str, _option("M", "euclidean (the default), cosine, manhattan, precomputed, ...")]
+Scores = Annotated[str | None, _option("A,B", "The scores to compute, such as ari,nmi or silhouette,dunn.")]
+Noise = Annotated[str | None, _option("LABEL", "The predicted label that means no cluster, such as -1.")]
+Changes = Annotated[int, Option(metavar="N", min=0, help="List the N worst splits and merges as well.")]
+Plot = Annotated[Path | None, _option("FILE", "Draw the scores into this .png, .svg or .pdf file.")]
+MissingOption = Annotated[Missing, Option(help="Refuse samples without a label, or leave them out.")]
+FormatOption = Annotated[Format, Option("--format", help="How to print the scores.")]
+
+On = Annotated[str | None, _option("ID", "Match rows by this column, not by position.", _COLUMNS)]
+TrueColumn = Annotated[str | None, _option("COL", "The column of true labels, among several.", _COLUMNS)]
+Pred = Annotated[list[str] | None, _option("COL", "Score only this column of RUNS. Repeatable.", _COLUMNS)]
+
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether the files start with column names.", rich_help_panel=_TEXT),
+]
+Na = Annotated[list[str] | None, _option("WORD", "Means a missing label, not NA, NaN... Repeatable.", _TEXT)]
+Delimiter = Annotated[str | None, _option("CHAR", "What separates cells, if it is not found.", _TEXT)]
+Encoding = Annotated[str, _option("NAME", "If not UTF-8: cp1252, utf-16, ...", _TEXT)]

@@ -1,0 +1,83 @@
+"""Prints scores as a table, as JSON or as CSV."""
+
+import csv
+import json
+import math
+import sys
+from typing import TypeAlias
+
+import gpumetrics as gm
+
+from .._statistics.scatter import Scattered
+from .._text import printable
+from .options import Format
+from .terminal import note
+
+# For each clustering, its worst "splits" and "merges".
+Changes: TypeAlias = dict[str, dict[str, list[Scattered]]]
+
+_TITLES = {"splits": "true classes that it splits", "merges": "clusters that merge true classes"}
+_MOST_PARTS = 5
+_FORMULA_STARTS = tuple("=+-@")
+
+
+def print_scores(result: "gm.Evaluation", form: Format, changes: Changes) -> None:
+    if form is Format.table:
+        print(result)
+        _print_changes(changes)
+        return
+    columns = [result[column].tolist() for column in result.columns]
+    rows = {
+        str(name): dict(zip(result.columns, values, strict=True))
+        for name, *values in zip(result.names, *columns, strict=True)
+    }
+    if form is Format.json:
+        _print_json(rows, changes)
+    else:
+        _print_csv(result.columns, rows)
+    for name, reasons in result.reasons.items():
+        for score, reason in reasons.items():
+            note(f"{name!r} has no {score}: {reason}.")
+
+
+def _print_changes(changes: Changes) -> None:
+    for name, kinds in changes.items():
+        for kind, groups in kinds.items():
+            print(f"\n{printable(name)}: {_TITLES[kind]}{'' if groups else ': none'}")
+            labels = [printable(group.label) for group in groups]
+            width = max(map(len, labels), default=0)
+            for label, group in zip(labels, groups, strict=True):
+                print(f"  {label:{width}}  {group.size:,} samples: {_parts(group)}")
+
+
+def _parts(group: Scattered) -> str:
+    shown = [f"{count:,} in {printable(label)}" for label, count in list(group.parts.items())[:_MOST_PARTS]]
+    others = len(group.parts) - len(shown)
+    return ", ".join(shown) + (f", the rest in {others:,} more" if others else "")
+
+
+def _print_json(rows: dict[str, dict[str, float]], changes: Changes) -> None:
+    document = {
+        name: {score: _json_number(value) for score, value in scores.items()}
+        | {kind: [group._asdict() for group in groups] for kind, groups in changes.get(name, {}).items()}
+        for name, scores in rows.items()
+    }
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def _json_number(value: float) -> object:
+    """JSON has neither NaN nor infinity. Python's float() and JavaScript's Number() read "Infinity"."""
+    return value if math.isfinite(value) else None if math.isnan(value) else json.dumps(value)
+
+
+def _print_csv(columns: list[str], rows: dict[str, dict[str, float]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["clustering", *columns])
+    for name, scores in rows.items():
+        writer.writerow([_as_text(name), *("" if math.isnan(value) else value for value in scores.values())])
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula. In many countries, a semicolon starts a cell."""
+    cells = printable(name).split(";")
+    return ";".join(f"'{cell}" if cell.lstrip(' "').startswith(_FORMULA_STARTS) else cell for cell in cells)
