@@ -125,8 +125,8 @@ def test_each_bound_rules_out_more(backend, monkeypatch):
     with space_of(X, labels) as space:
         search, rows = pruned.Search(space), space.groups.order
         best, guesses = search.guess(rows)
-        [(_, _, by_centre)] = search.survivors(rows, best, guesses, pruned.Bound.CENTRE)
-        [(_, _, by_eigenvalue)] = search.survivors(rows, best, guesses, pruned.Bound.VARIANCE)
+        [by_centre] = search.survivors(rows, best, guesses, pruned.Bound.CENTRE)
+        [by_eigenvalue] = search.survivors(rows, best, guesses, pruned.Bound.VARIANCE)
         by_variance = search.refine(rows, best, by_eigenvalue)
     assert len(by_centre.rows) > 1.2 * len(by_eigenvalue.rows) > 2 * len(by_variance.rows) > 0
 

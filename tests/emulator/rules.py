@@ -29,6 +29,8 @@ def check(name: str, args: tuple, kwargs: dict) -> None:
 
 def _problem(name, args, kwargs):
     first = args[0] if args else None
+    if name in ("minimum.at", "maximum.at") and first.dtype == np.float64:
+        return "CuPy rounds the result to float32"
     if (name in _TAKE_A_SHAPE and _holds_array(args[:1])) or (name == "reshape" and _holds_array(args[1:])):
         return "a size must be a host integer"
     if name in _TAKE_ARRAYS and not all(isinstance(part, np.ndarray) for part in first):

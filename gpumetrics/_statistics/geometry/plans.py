@@ -69,7 +69,8 @@ def _pruned_plans(space: Space, rows: Array, known: float) -> list[Plan]:
     pilot = _Pilot(Search(space), n_rows)
     costs = {Bound.CENTRE: fixed + pilot.centre_seconds()}
     shapes = shape_seconds(space) if pilot.search.is_euclidean else np.inf
-    is_affordable = trial + shapes < 1.5 * _GAMBLE * known or costs[Bound.CENTRE] < known
+    # Where the centres alone nearly pay, the tighter bounds are no gamble.
+    is_affordable = trial + shapes < 1.5 * _GAMBLE * known or costs[Bound.CENTRE] < 1.2 * known
     if is_affordable and 2 * shapes < costs[Bound.CENTRE] - fixed:
         costs.update({bound: fixed + cost for bound, cost in pilot.shape_seconds().items()})
 
@@ -102,12 +103,12 @@ class _Pilot:
 
     def centre_seconds(self) -> float:
         found = self.search.survivors(self.rows, self.best, self.guesses, Bound.CENTRE)
-        return sum(self._seconds(survivors) for _, _, survivors in found)
+        return sum(map(self._seconds, found))
 
     def shape_seconds(self) -> dict[Bound, float]:
         search, costs = self.search, {Bound.EIGENVALUE: 0.0, Bound.VARIANCE: 0.0}
-        for start, stop, survivors in search.survivors(self.rows, self.best, self.guesses, Bound.VARIANCE):
-            refined = search.refine(self.rows[start:stop], self.best[start:stop], survivors)
+        for survivors in search.survivors(self.rows, self.best, self.guesses, Bound.VARIANCE):
+            refined = search.refine(self.rows, self.best, survivors)
             costs[Bound.EIGENVALUE] += self._seconds(survivors)
             costs[Bound.VARIANCE] += (
                 self._seconds(refined) + len(survivors.rows) * self.weight * search.variance_seconds

@@ -13,7 +13,7 @@ from .moments import cluster_means
 from .shapes import Shapes, Spreads, matrix_bytes, shapes
 from .space import Space
 from .sums import listed_sums
-from .survivors import COLUMNS, Survivors, listed, rows_per_block
+from .survivors import COLUMNS, Survivors, joined, listed, rows_per_block
 from .worklists import across, batches, ranges, rectangles, run
 
 VARIANCE_ELEMENTS = 35  # the cost of the variance bound for one survivor, besides its tile
@@ -39,10 +39,10 @@ class Search:
         """The least mean distance to another cluster, and that cluster."""
         best, guesses = self.guess(rows)
         nearest = guesses.copy()
-        for start, stop, survivors in self.survivors(rows, best, guesses, bound):
+        for survivors in self.survivors(rows, best, guesses, bound):
             if bound == Bound.VARIANCE:
-                survivors = self.refine(rows[start:stop], best[start:stop], survivors)
-            self._evaluate(rows[start:stop], best[start:stop], nearest[start:stop], survivors)
+                survivors = self.refine(rows, best, survivors)
+            self._evaluate(rows, best, nearest, survivors)
         return best, nearest
 
     def guess(self, rows: Array) -> tuple[Array, Array]:
@@ -61,27 +61,26 @@ class Search:
         best /= space.groups.float_sizes[guesses]
         return best, guesses
 
-    def survivors(
-        self, rows: Array, best: Array, guesses: Array, bound: Bound
-    ) -> Iterator[tuple[int, int, Survivors]]:
-        """For ranges of `rows`, the clusters but the guessed one that may be as near as `best`."""
-        space, backend, xp, dtype = self.space, self.backend, self.xp, self.space.precision.dtype
-        cluster_labels = xp.arange(space.k, dtype=np.int32)
+    def survivors(self, rows: Array, best: Array, guesses: Array, bound: Bound) -> Iterator[Survivors]:
+        """The clusters but the guessed one that may be as near as `best`."""
         for first, last in self._batches(bound):
-            bias = self._bias(first, last, bound).astype(dtype)
-            for start, stop in ranges(len(rows), rows_per_block(backend, last - first)):
-                limits = best[start:stop] ** (2 if self.is_euclidean else 1) * (
-                    1 + 4 * space.precision.margin
-                )
-                # The spare row takes the guesses that fall outside this batch.
-                mask = xp.empty((last - first + 1, stop - start), bool)
-                labels = space.groups.codes[rows[start:stop]], cluster_labels
-                items = across(space.rates, stop - start, first, last)
-                arguments = labels, bias, limits.astype(dtype), mask
-                run(backend, backend.tile_select, space.centre_pairs(), rows[start:stop], items, *arguments)
-                mask[(guesses[start:stop] - first).clip(-1, last - first), xp.arange(stop - start)] = False
-                for survivors in listed(backend, mask[:-1], first):
-                    yield start, stop, survivors
+            bias = self._bias(first, last, bound).astype(self.space.precision.dtype)
+            yield from joined(self.backend, self._selected(rows, best, guesses, first, bias))
+
+    def _selected(
+        self, rows: Array, best: Array, guesses: Array, first: int, bias: Array
+    ) -> Iterator[Survivors]:
+        space, backend, xp, last = self.space, self.backend, self.xp, first + len(bias)
+        for start, stop in ranges(len(rows), rows_per_block(backend, len(bias))):
+            limits = best[start:stop] ** (2 if self.is_euclidean else 1) * (1 + 4 * space.precision.margin)
+            # The spare row takes the guesses that fall outside this batch.
+            mask = xp.empty((len(bias) + 1, stop - start), bool)
+            labels = space.groups.codes[rows[start:stop]], xp.arange(last, dtype=np.int32)
+            items = across(space.rates, stop - start, first, last)
+            arguments = labels, bias, limits.astype(bias.dtype), mask
+            run(backend, backend.tile_select, space.centre_pairs(), rows[start:stop], items, *arguments)
+            mask[(guesses[start:stop] - first).clip(-1, len(bias)), xp.arange(stop - start)] = False
+            yield from listed(backend, mask[:-1], first, start)
 
     def refine(self, rows: Array, best: Array, survivors: Survivors) -> Survivors:
         """Drop the survivors that the exact variance of their squared distances rules out."""
@@ -182,7 +181,8 @@ class Search:
         sums = listed_sums(self.space, rows[places], survivors.counts, survivors.first)
         means = sums / self.space.groups.float_sizes[clusters]
         before = best[places]
-        xp.minimum.at(best, places, means)
+        # Through the bits, which sort as the numbers do: CuPy rounds this operation on floats to float32.
+        xp.minimum.at(best.view(np.uint64), places, means.view(np.uint64))
         after = best[places]
         # Of equally near clusters the first wins, whatever the order of the work.
         xp.maximum.at(nearest, places, ((after < before) * self.space.k).astype(np.int32))
