@@ -69,6 +69,7 @@ def _forbid_skip_in_ci(report):
 @pytest.fixture(autouse=True)
 def _no_inherited_backend(monkeypatch):
     monkeypatch.delenv("GPUMETRICS_BACKEND", raising=False)
+    monkeypatch.delenv("GPUMETRICS_MEMORY", raising=False)
 
 
 @pytest.fixture(params=BACKENDS)

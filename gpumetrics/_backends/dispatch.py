@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from .gpu import gpu_problem
 from .interface import Backend
+from .memory import memory_cap
 from .progress import Progress
 from .runtime import device_of
 
@@ -48,6 +49,7 @@ def select_backend(
         if not 0 < working_memory < float("inf"):
             raise ValueError(f"working_memory must be a positive number of MiB, not {working_memory!r}.")
         backend.workspace = int(working_memory * 2**20)
+    backend.cap = memory_cap()
     if progress is not False:
         backend.progress = Progress(progress)
     return backend

@@ -31,6 +31,7 @@ class Runtime(ABC):
     name: str
     xp: Any  # the numpy or the cupy module
     workspace: int  # bytes of temporaries that a call may hold, beyond arrays of length n
+    cap: int | None = None  # on the workspace and the working copy of X together, which get half each
 
     def __init__(self, input_device: int | None, threads: int) -> None:
         self.input_device = input_device
@@ -39,6 +40,8 @@ class Runtime(ABC):
         self._pool: Any = None
 
     def __enter__(self) -> Self:
+        if self.cap is not None:
+            self.workspace = min(self.workspace, self.cap // 2)
         return self
 
     def __exit__(self, *error: object) -> None:

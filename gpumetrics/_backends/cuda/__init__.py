@@ -25,7 +25,7 @@ class CudaBackend(CudaLabelLoops, CudaPointLoops, Backend):
     def __enter__(self) -> Self:
         self.device.__enter__()
         self.workspace = self.workspace or self._share_of_free_memory()
-        return self
+        return super().__enter__()
 
     def __exit__(self, *error: object) -> None:
         super().__exit__(*error)
