@@ -100,3 +100,24 @@ def to_device(backend):
 def to_host():
     """Turns a result of any back end into a NumPy array."""
     return lambda array: array.get() if hasattr(array, "get") else np.asarray(array)
+
+
+@pytest.fixture(scope="session")
+def _shared_cluster():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": 0}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as workers,
+        distributed.Client(workers, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def cluster(_shared_cluster):
+    """The client of two worker processes, as Dask's active scheduler. A worker that dies is replaced."""
+    import dask
+
+    _shared_cluster.wait_for_workers(2, timeout=60)
+    with dask.config.set(scheduler=_shared_cluster):
+        yield _shared_cluster

@@ -67,4 +67,4 @@ def test_importing_the_package_loads_nothing_heavy():
     script = "import sys, gpumetrics; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split())
     assert "gpumetrics" in loaded
-    assert loaded & {"numba", "cupy", "scipy", "pyarrow", "pandas", "tqdm"} == set()
+    assert loaded & {"numba", "cupy", "scipy", "pyarrow", "pandas", "tqdm", "dask"} == set()

@@ -1,0 +1,76 @@
+"""Dask arrays as one task per chunk, and trees of tasks. Whatever scheduler is active runs them."""
+
+import functools
+import math
+import sys
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, TypeAlias
+
+Delayed: TypeAlias = Any  # Dask is optional
+
+_FAN_IN = 8
+
+
+class Chunk(NamedTuple):
+    rows: slice
+    parts: tuple[Delayed, ...]  # these rows of each array, with all their columns
+
+
+def is_dask(value: object) -> bool:
+    """Whether `value` is a Dask array. Nobody can hold one before Dask is imported."""
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def with_known_shape(array: Any) -> Any:
+    """A Dask array that was filtered learns its length only in a pass over its chunks."""
+    return array.copy().compute_chunk_sizes() if any(map(math.isnan, array.shape)) else array
+
+
+def aligned_chunks(*arrays: Any) -> list[Chunk]:
+    """Arrays of one length, cut wherever any of the Dask arrays among them is. No chunk is empty.
+
+    Other arrays are sliced here and travel with the tasks.
+    """
+    ends = {end for array in filter(is_dask, arrays) for end in accumulate(array.chunks[0], initial=0)}
+    spans = [slice(*pair) for pair in pairwise(sorted(ends))]
+    if not spans:
+        return []
+    parts = [_cut(array, spans) for array in arrays]
+    return list(map(Chunk, spans, zip(*parts, strict=True)))
+
+
+def constant(value: Any) -> Delayed:
+    """`value` as a task: sent once however many tasks take it, and neither searched nor hashed."""
+    import dask
+
+    return dask.delayed(value, traverse=False, pure=False)
+
+
+def task(function: Callable[..., Any], *inputs: Any, **settings: Any) -> Delayed:
+    """`function(*inputs, **settings)`, later. Only `inputs` are searched for other tasks."""
+    import dask
+
+    return dask.delayed(functools.partial(function, **settings), pure=False)(*inputs)
+
+
+def merge_in_tree(merge: Callable[[Any, Any], Any], tasks: Sequence[Delayed]) -> Delayed:
+    """One task for the merged results of at least one task. Neighbours merge, in a fixed order."""
+    while len(tasks) > 1:
+        groups = (tasks[start : start + _FAN_IN] for start in range(0, len(tasks), _FAN_IN))
+        tasks = [task(_merged, *group, merge=merge) for group in groups]
+    return tasks[0]
+
+
+def _merged(*values: Any, merge: Callable[[Any, Any], Any]) -> Any:
+    if len(values) == 1:
+        return values[0]
+    half = len(values) // 2
+    return merge(_merged(*values[:half], merge=merge), _merged(*values[half:], merge=merge))
+
+
+def _cut(array: Any, spans: list[slice]) -> list[Delayed]:
+    if not is_dask(array):
+        return [constant(array[span]) for span in spans]
+    lengths = tuple(span.stop - span.start for span in spans)
+    return list(array.rechunk((lengths, *array.shape[1:])).to_delayed().ravel())
