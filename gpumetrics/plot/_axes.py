@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
 
 from .._text import printable
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # dollar signs in a name start no formula
 
 _LONGEST_NAME = 24
-_LINE_POINTS = 11  # that a line of small text needs
+_LINE_POINTS = 9.5  # that a line of small text needs
 _LETTER_POINTS = 6
 
 
@@ -33,6 +34,10 @@ def length_of(axis: Axis) -> float:
     """In typographic points."""
     box = axis.axes.bbox
     return (box.width if axis is axis.axes.xaxis else box.height) * 72 / axis.axes.figure.dpi
+
+
+def whole_ticks(most: int = 6) -> MaxNLocator:
+    return MaxNLocator(most, integer=True, steps=[1, 2, 5, 10])
 
 
 def has_room_for(axis: Axis, n_names: int) -> bool:

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.image import AxesImage
-from matplotlib.ticker import MaxNLocator
 
 from .._scores.catalog import LABEL_SCORES, find_score
 from ..comparison import Comparison
-from ._axes import has_room_for, length_of, name_ticks, new_axes
+from ._axes import has_room_for, length_of, name_ticks, new_axes, whole_ticks
 
 _MOST_BLOCKS = 200  # a side, so that each covers a few pixels
 _WIDEST_LINEAR_RANGE = 100
 _DIGIT_POINTS = 5.2
+# Without its white end, so that a cell of one sample differs from an empty one.
+_BLUES = ListedColormap(colormaps["Blues"](np.linspace(0.12, 1, 256)))
 
 
 def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
@@ -56,11 +58,9 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     is_wide_ranging = blocks.max() > _WIDEST_LINEAR_RANGE * blocks.min()
     norm = LogNorm() if is_wide_ranging else Normalize(0)
     extent = (-0.5, blocks.shape[1] * wide - 0.5, blocks.shape[0] * tall - 0.5, -0.5)
-    image = ax.imshow(blocks, "viridis_r", norm, aspect="auto", interpolation="nearest", extent=extent)
+    image = ax.imshow(blocks, _BLUES, norm, aspect="auto", interpolation="nearest", extent=extent)
     label = "samples" if tall == wide == 1 else f"samples in a block of {tall:,} × {wide:,} cells"
-    ax.figure.colorbar(
-        image, ax=ax, label=label, ticks=None if is_wide_ranging else MaxNLocator(integer=True)
-    )
+    ax.figure.colorbar(image, ax=ax, label=label, ticks=None if is_wide_ranging else whole_ticks())
     _name_side(ax.yaxis, classes[row_order], "true class", "true classes, largest first")
     _name_side(ax.xaxis, clusters[column_order], "cluster", "clusters, by their main class")
     ax.set(xlim=(-0.5, len(clusters) - 0.5), ylim=(len(classes) - 0.5, -0.5))
@@ -135,9 +135,9 @@ def _name_side(axis: Axis, names: np.ndarray, one: str, many: str) -> None:
         name_ticks(axis, names)
         axis.set_label_text(one)
     else:  # a few names out of many would say nothing about those between them
-        axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(whole_ticks(5))
         axis.set_major_formatter("{x:,.0f}")
-        axis.set_label_text(f"{len(names):,} {many}")
+        axis.set_label_text(f"rank among {len(names):,} {many}")
 
 
 def _write_values(ax: Axes, image: AxesImage, form: str) -> None:

@@ -107,4 +107,4 @@ def _draw_bands(ax: Axes, values: np.ndarray, ranks: np.ndarray, n_clusters: int
     ax.legend(loc="lower right", fontsize="small")
     ax.yaxis.set_major_formatter("{x:,.0f}")
     together = f", {pooled:,} to a band" if pooled > 1 else ""
-    ax.set(ylim=(edges[-1], edges[0]), ylabel=f"{n_clusters:,} clusters from best to worst{together}")
+    ax.set(ylim=(edges[-1], edges[0]), ylabel=f"rank among {n_clusters:,} clusters{together}")

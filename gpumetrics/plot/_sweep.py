@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from .._scores.catalog import CATALOG
-from ._axes import AS_TEXT, name_ticks, new_axes, shortened
+from ._axes import AS_TEXT, name_ticks, new_axes, shortened, whole_ticks
 
 if TYPE_CHECKING:
     from .. import Evaluation
@@ -101,7 +100,7 @@ def _draw_score(ax: Axes, evaluation: "Evaluation", column: str) -> None:
         name_ticks(ax.xaxis, evaluation.names)
         ax.set_xlim(-0.5, len(x) - 0.5)
     elif (numbers == numbers.round()).all():
-        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(whole_ticks(8))
     ax.grid(alpha=0.3)
     is_reversed = column in CATALOG and not CATALOG[column].higher_is_better
     ax.set_ylabel(column + ("\n(lower is better)" if is_reversed else ""))
