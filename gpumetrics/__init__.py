@@ -1,6 +1,8 @@
 """Exact clustering metrics on millions of points, on CUDA and on the CPU."""
 
+from .batch import evaluate
 from .comparison import Comparison, compare
+from .evaluation import Evaluation
 from .external.counting import (
     adjusted_rand_score,
     fowlkes_mallows_score,
@@ -39,6 +41,7 @@ from .stability import agreement
 __all__ = [
     "Comparison",
     "Estimate",
+    "Evaluation",
     "Silhouette",
     "adjusted_mutual_info_score",
     "adjusted_rand_score",
@@ -52,6 +55,7 @@ __all__ = [
     "dunn_score",
     "entropy",
     "estimate_silhouette",
+    "evaluate",
     "expected_mutual_information",
     "fowlkes_mallows_score",
     "homogeneity_completeness_v_measure",

@@ -4,6 +4,7 @@
 #include "tensor.cuh"
 
 constexpr int FARTHEST = 1, RATIO = 2;  // Rule's numbers in work.py
+constexpr int SPAN = 32, LEVELS = 6;
 
 // Blocks per multiprocessor, which caps the registers: as many as spill nothing.
 template <class T>
@@ -110,6 +111,28 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>) tile_sums(TILE_PARAMETERS, do
       }
     }
     if (row.is_real) out[row.place] += sum;
+  });
+}
+
+// Each thread halves its own row of a span level by level, so no barrier is needed.
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, BLOCKS<T>)
+    tile_spread(TILE_PARAMETERS, const i64* edges, const i32* runs, double* out, i64 stride) {
+  __shared__ Tile<T> tile;
+  const Item& item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    for (i64 column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
+      const int width = int(min(i64(Tile<T>::COLUMNS), item.column_stop - column));
+      fill<METHOD>(TILE_SOURCE, tile, column, width);
+      for (int base = 0; base < width && row.is_real; base += SPAN) {
+        const i64* edge = edges + (column + base) / SPAN * LEVELS * 2;
+        auto value = [&](int j) -> T& { return tile.values[base + j][threadIdx.x]; };
+        for (int count = min(SPAN, width - base); count > 0; count /= 2, edge += 2) {
+          for (i64 i = edge[0]; i < edge[1]; ++i) out[row.place + runs[i] / SPAN * stride] += value(runs[i] % SPAN);
+          for (int j = 0; j < count / 2; ++j) value(j) = value(2 * j) + value(2 * j + 1);
+        }
+      }
+    }
   });
 }
 

@@ -12,7 +12,7 @@ from gpumetrics._backends.work import Rule
 from gpumetrics._inputs.labels import read_labels
 from gpumetrics._inputs.metrics import read_metric
 from gpumetrics._statistics.geometry import diameter, extremes, manhattan, plain, plans, pruned, separation
-from gpumetrics._statistics.geometry.space import Spaces
+from gpumetrics._statistics.geometry.pointset import PointSet
 from gpumetrics.internal._call import clusters_of
 from tests import reference_points as reference
 from tests.geometry_checks import accuracy_for, assert_samples, check_score
@@ -41,7 +41,7 @@ PLANS = {
 
 @pytest.fixture
 def force(monkeypatch):
-    """Makes the public functions take the named plan, and apply the variance to every cluster that has one."""
+    """Makes the public functions take the named plan, and use every variance that there is."""
     monkeypatch.setattr(pruned.Search, "variance_seconds", 0.0)
 
     def choose(name):
@@ -57,7 +57,7 @@ def force(monkeypatch):
 def space_of(X, labels, metric="euclidean", **options):
     with select_backend(None) as runtime:
         groups, _ = clusters_of(runtime, read_labels(labels, "labels"))
-        yield Spaces(runtime, runtime.asarray(X), groups, read_metric(metric, options)).current
+        yield PointSet(runtime, X, read_metric(metric, options)).spaces(groups).current
 
 
 def check_plans(force, names, X, labels, working_memory=None, **metric):

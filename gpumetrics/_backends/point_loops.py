@@ -96,6 +96,16 @@ class PointLoops(Runtime):
         """
 
     @abstractmethod
+    def tile_spread(
+        self, source: Source, rows: Array, items: np.ndarray, edges: Array, runs: Array, out: Array
+    ) -> None:
+        """Add the sums of runs of columns to rows of the matrix `out`, which is padded to whole tiles.
+
+        Run i of level l in a span covers its columns from `i * 2**l` to `(i + 1) * 2**l`. The int32 `runs`
+        from `edges[span, l, 0]` to `edges[span, l, 1]` each hold `row of out * SPAN + i`.
+        """
+
+    @abstractmethod
     def tile_fold(
         self,
         source: Source,

@@ -10,6 +10,9 @@ from .runtime import Array
 # The loops that need one more offset find it in EXTRA.
 ROW_START, ROW_STOP, COLUMN_START, COLUMN_STOP, OUT, EXTRA = range(6)
 
+SPAN = 32  # the columns that `tile_spread` takes at a time, as in kernels/tiles.cu
+LEVELS = SPAN.bit_length()
+
 
 class Norm(IntEnum):
     """What a tile holds for a pair of vectors. The numbers are shared with kernels/tile.cuh."""

@@ -15,7 +15,7 @@ from .catalog import Score
 _SECONDS_PER_SAMPLE = 1e-9  # to count one sample into one table, on one core
 
 
-class LabelSweep(NamedTuple):
+class Sweep(NamedTuple):
     """Every array has one entry per clustering."""
 
     scores: dict[str, np.ndarray]
@@ -37,7 +37,7 @@ def score_against_truth(
     *,
     average_method: str = "arithmetic",
     noise: Any = None,
-) -> LabelSweep:
+) -> Sweep:
     m, n = len(clusterings.names), clusterings.n_samples
     values = {score.name: np.empty(m) for score in scores}
     n_clusters, scored, noisy = np.empty((3, m), np.int64)
@@ -52,7 +52,7 @@ def score_against_truth(
     for column in values.values():
         column[unscored] = np.nan
     reasons = dict.fromkeys(unscored.tolist(), "no sample has both a true and a predicted label")
-    return LabelSweep(values, n_clusters, (scored - noisy) / max(n, 1), reasons)
+    return Sweep(values, n_clusters, (scored - noisy) / max(n, 1), reasons)
 
 
 def score_all_pairs(

@@ -8,12 +8,10 @@ from .._inputs.arrays import require_same_index
 from .._inputs.labeling import Labeling
 from .._inputs.labels import Labels, check_noise, read_labels, require_same_length
 from .._inputs.metrics import Metric
-from .._inputs.points import Points, is_sparse, read_points
+from .._inputs.points import Points, read_points
 from .._scores.geometric import why_undefined
+from .._statistics.geometry.pointset import workload
 from .._statistics.partition import Partition, partition
-
-_COORDINATE_SECONDS = 1e-11  # for one coordinate of one pair, on one core
-_PASS_SECONDS = 1e-9  # for one element of X
 
 
 def read_inputs(X: Points, labels: Labels) -> tuple[Array, Labeling]:
@@ -24,16 +22,8 @@ def read_inputs(X: Points, labels: Labels) -> tuple[Array, Labeling]:
 
 
 def backend_for(name: BackendName, X: Array, labels: Array, metric: Metric | None, **options: Any) -> Backend:
-    """`metric` is None for the scores that only pass over X."""
-    n, size = X.shape[0], X.nnz if is_sparse(X) else X.size
-    core_seconds = size * _PASS_SECONDS
-    if metric is not None and metric.name not in ("precomputed", "scipy"):
-        core_seconds += (
-            n * (size + 8 * n) / 8 * _COORDINATE_SECONDS
-        )  # bounds leave about an eighth of the pairs
-    return select_backend(
-        name, X, labels, core_seconds=core_seconds, copy_bytes=size * X.dtype.itemsize, **options
-    )
+    core_seconds, copy_bytes = workload(X, metric)
+    return select_backend(name, X, labels, core_seconds=core_seconds, copy_bytes=copy_bytes, **options)
 
 
 def clusters_of(backend: Backend, labeling: Labeling, noise: Any = None) -> tuple[Groups, Partition]:

@@ -5,11 +5,12 @@ from typing import Any
 
 from .._backends import BackendName
 from .._inputs.labels import Labels
-from .._inputs.metrics import MetricName, read_metric
+from .._inputs.metrics import Metric, MetricName, read_metric
 from .._inputs.points import Points
 from .._scores import geometric
 from .._statistics.geometry.dispersion import Dispersion
 from .._statistics.geometry.dunn import extent
+from .._statistics.geometry.pointset import PointSet
 from ._call import backend_for, clusters_of, read_inputs
 
 
@@ -84,7 +85,7 @@ def dunn_score(
     options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
     with backend_for(backend, points, labeling.values, distance, **options) as runtime:
         groups, _ = clusters_of(runtime, labeling)
-        return geometric.dunn(extent(runtime, points, groups, distance))
+        return geometric.dunn(extent(PointSet(runtime, points, distance), groups))
 
 
 def _of_dispersion(
@@ -97,4 +98,4 @@ def _of_dispersion(
     points, labeling = read_inputs(X, labels)
     with backend_for(backend, points, labeling.values, None, progress=progress) as runtime:
         groups, _ = clusters_of(runtime, labeling)
-        return formula(Dispersion(runtime, points, groups))
+        return formula(Dispersion(PointSet(runtime, points, Metric("euclidean")), groups))

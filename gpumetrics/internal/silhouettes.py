@@ -13,6 +13,7 @@ from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points, is_narrow, is_sparse, largest_magnitude
 from .._statistics.geometry.estimate import Estimate, estimate
 from .._statistics.geometry.moments import cluster_means
+from .._statistics.geometry.pointset import PointSet
 from .._statistics.geometry.silhouettes import scorer
 from ._call import backend_for, clusters_of, read_inputs
 
@@ -94,7 +95,7 @@ def silhouette_score(
     options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
     with backend_for(backend, points, labeling.values, distance, **options) as runtime:
         groups, _ = clusters_of(runtime, labeling)
-        return float(scorer(runtime, points, groups, distance)(None).values.sum()) / len(labeling)
+        return float(scorer(PointSet(runtime, points, distance), groups)(None).values.sum()) / len(labeling)
 
 
 def silhouette_samples(
@@ -123,7 +124,9 @@ def silhouette_samples(
     options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
     with backend_for(backend, points, labeling.values, distance, **options) as runtime:
         groups, _ = clusters_of(runtime, labeling)
-        return _samples(runtime, points, groups, scorer(runtime, points, groups, distance)(None).values)
+        return _samples(
+            runtime, points, groups, scorer(PointSet(runtime, points, distance), groups)(None).values
+        )
 
 
 def silhouette(
@@ -155,7 +158,7 @@ def silhouette(
     options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
     with backend_for(backend, points, labeling.values, distance, **options) as runtime:
         groups, clusters = clusters_of(runtime, labeling, noise)
-        values, nearest = scorer(runtime, points, groups, distance)(None)
+        values, nearest = scorer(PointSet(runtime, points, distance), groups)(None)
         means = runtime.to_host(cluster_means(runtime, values, groups.sorted()))
         return Silhouette(
             float(values.sum()) / len(labeling),
@@ -204,7 +207,7 @@ def estimate_silhouette(
     with backend_for(backend, points, labeling.values, distance, **options) as runtime:
         groups, _ = clusters_of(runtime, labeling, noise)
         coverage = int(groups.starts[-1]) / len(labeling)
-        score_rows = scorer(runtime, points, groups, distance)
+        score_rows = scorer(PointSet(runtime, points, distance), groups)
         found = estimate(
             runtime, score_rows, int(groups.starts[-1]), min(float(tolerance) / coverage, 2), random
         )

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.extending
 import numpy as np
 
 # Numba's cache notices changes to a loop's own file only, so the names of the cached files carry this.
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
-HELPER_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+HELPER_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def loop(function: Callable[..., Any], **options: Any) -> Any:
@@ -33,6 +34,11 @@ def tight_loop(function: Callable[..., Any]) -> Any:
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only loops call."""
     return numba.njit(no_cpython_wrapper=True, **HELPER_OPTIONS)(function)
+
+
+def intrinsic(typer: Callable[..., Any]) -> Any:
+    """Numba's, whose annotation wrongly counts the typing context among the arguments."""
+    return numba.extending.intrinsic(typer)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -11,9 +11,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, config
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+from .jit import intrinsic
+
+_CHOSEN = vars(config)["CPU_FEATURES"]
+_FEATURES = _CHOSEN if _CHOSEN is not None else codegen.get_host_cpu_features()
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 # Four sums of this size, and their operands, just fit in the registers.
 VECTOR_BYTES = 256 if REGISTER_BYTES == 64 else 64
@@ -184,6 +187,15 @@ def set_row(typing: Any, tile: Any, row: Any, lanes: Any) -> Any:
         builder.store(values[2], _address(context, builder, tile, values[0], start, lanes), align=1)
 
     return types.none(tile, types.int64, _like(tile.dtype, tile)), lower
+
+
+@intrinsic
+def add_to(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        target = _address(context, builder, array, values[0], values[1], lanes)
+        builder.store(builder.fadd(builder.load(target, align=1), values[2]), target, align=1)
+
+    return types.none(array, types.int64, Lanes(array.dtype, lanes.count)), lower
 
 
 @intrinsic

@@ -13,6 +13,7 @@ from ..work import (
     COLUMN_STOP,
     ROW_START,
     ROW_STOP,
+    SPAN,
     Block,
     Compressed,
     Norm,
@@ -100,6 +101,11 @@ class CpuPointLoops(PointLoops):
     def tile_sums(self, source: Source, rows: Array, items: np.ndarray, out: Array, mirrored: bool) -> None:
         self._over_items(tiles.sums, source, rows, items, out.reshape(-1), mirrored)
 
+    def tile_spread(
+        self, source: Source, rows: Array, items: np.ndarray, edges: Array, runs: Array, out: Array
+    ) -> None:
+        self._over_items(tiles.spread, source, rows, items, edges, runs, out)
+
     def tile_fold(
         self,
         source: Source,
@@ -180,7 +186,7 @@ class CpuPointLoops(PointLoops):
         typed, dtype, panel_rows = sources.typed(source)
 
         def run(task: np.ndarray) -> None:
-            scratch = _aligned_vectors(panel_rows + sources.TILE_COLUMNS, dtype)
+            scratch = _aligned_vectors(panel_rows + SPAN, dtype)
             loop(typed, rows, task, scratch[:panel_rows], scratch[panel_rows:], *arguments)
 
         self.map(run, self._tasks(source, items) if len(items) > 1 and self.threads > 1 else [items])

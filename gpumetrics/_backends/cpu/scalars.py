@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
-from .jit import HELPER_OPTIONS, read_only
+from .jit import HELPER_OPTIONS, intrinsic, read_only
 
 # Numba has no float16 arrays, so their bits travel under a type that nothing else has.
 _HALF = np.dtype([("bits", np.uint16)])

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..work import COLUMN_START, COLUMN_STOP, EXTRA, OUT, ROW_START, ROW_STOP, Rule
+from ..work import COLUMN_START, COLUMN_STOP, EXTRA, LEVELS, OUT, ROW_START, ROW_STOP, SPAN, Rule
 from .jit import tight_loop
-from .lanes import at, get_row, load, set_row, splat, store, total, where, widen, zeros
+from .lanes import add_to, at, get_row, load, set_row, splat, store, total, where, widen, zeros
 from .sources import TILE_COLUMNS, fill, pack
 
 _FARTHEST, _RATIO = int(Rule.FARTHEST), int(Rule.RATIO)
@@ -34,6 +34,26 @@ def sums(source: Any, rows: Any, items: Any, panel: Any, tile: Any, out: Any, mi
                         out[items[i, EXTRA] + column + j - start] += total(where(is_spare, 0, values))
                 row_sums += widen(part)
             store(out, place, count, row_sums)
+
+
+@tight_loop
+def spread(
+    source: Any, rows: Any, items: Any, panel: Any, tile: Any, edges: Any, runs: Any, out: Any
+) -> None:
+    for i in range(len(items)):
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            place = items[i, OUT] + first - items[i, ROW_START]
+            pack(source, rows, first, min(tile.shape[1], items[i, ROW_STOP] - first), panel)
+            for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], SPAN):
+                width = min(SPAN, items[i, COLUMN_STOP] - column)
+                fill(source, panel, column, width, tile)
+                for level in range(LEVELS):
+                    for index in range(edges[column // SPAN, level, 0], edges[column // SPAN, level, 1]):
+                        run = at(runs, index)
+                        add_to(out, place + run // SPAN * out.shape[1], widen(get_row(tile, run % SPAN)))
+                    width //= 2
+                    for j in range(width):
+                        set_row(tile, j, get_row(tile, 2 * j) + get_row(tile, 2 * j + 1))
 
 
 @tight_loop

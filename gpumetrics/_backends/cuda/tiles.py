@@ -17,6 +17,7 @@ _TENSOR_WIDTHS = range(16, 8193)  # narrower rows gain too little; the rounding 
 _NORMS = list(itertools.product(("float", "double"), ("SQUARED", "MANHATTAN", "CHEBYSHEV", "MINKOWSKI")))
 _PRODUCTS = [("float", "PRODUCT"), ("double", "PRODUCT")]
 _SUMS = Kernel("tiles.cu", "tile_sums", [*_NORMS, ("float", "TENSOR")])
+_SPREAD = Kernel("tiles.cu", "tile_spread", [*_NORMS, ("double", "BLOCK")])
 _FOLD = Kernel("tiles.cu", "tile_fold", [*_NORMS, ("double", "BLOCK")])
 _LEAST = Kernel("tiles.cu", "tile_least", [*_NORMS, ("double", "BLOCK")])
 _SELECT = Kernel("tiles.cu", "tile_select", _NORMS)
@@ -69,6 +70,11 @@ class CudaTileLoops(PointLoops):
 
     def tile_sums(self, source: Source, rows: Array, items: np.ndarray, out: Array, mirrored: bool) -> None:
         self._launch(_SUMS, source, rows, items, out, mirrored)
+
+    def tile_spread(
+        self, source: Source, rows: Array, items: np.ndarray, edges: Array, runs: Array, out: Array
+    ) -> None:
+        self._launch(_SPREAD, source, rows, items, edges, runs, out, out.shape[1])
 
     def tile_fold(
         self,

@@ -4,28 +4,24 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._backends import Array, Backend
+from ..._backends import Array
 from ..._backends.point_loops import Groups
 from ..._backends.work import Rule
-from ..._inputs.points import is_sparse, largest_magnitude
 from .moments import centroids, cluster_means, has_room, in_range, power_of_two_scale
 from .nearest import least_over_centroids
+from .pointset import PointSet
 from .space import DOUBLE
 
 
 class Dispersion:
-    def __init__(self, backend: Backend, X: Array, groups: Groups) -> None:
-        if is_sparse(X):
-            raise TypeError("Davies-Bouldin and Calinski-Harabasz need a dense X. Pass X.toarray().")
-        self.backend, self.groups, X = backend, groups, backend.asarray(X)
+    def __init__(self, points: PointSet, groups: Groups) -> None:
+        self.backend, self.groups, X = points.backend, groups, points.X
         self.n, self.k = int(groups.starts[-1]), len(groups.sizes)
-        if self.n < len(X):
-            largest_magnitude(X)  # the passes below skip noise, whose values must be finite too
         with np.errstate(over="ignore", invalid="ignore"):
             self._measure(X)
-        if not has_room(self._largest):
-            # This raises if X is not finite.
-            self._measure(in_range(X, largest_magnitude(X))[0])
+        # The passes see NaN and infinity, except in noise, and `points.largest` raises for them.
+        if not has_room(self._largest) or (self.n < len(X) and not has_room(points.largest)):
+            self._measure(in_range(X, points.largest)[0])
 
     def _measure(self, X: Array) -> None:
         xp = self.backend.xp

@@ -11,7 +11,7 @@ from ..._inputs.metrics import Metric
 from .diameter import diameter
 from .directions import Directions, sphere_points
 from .nearest import least
-from .routes import supplier_for
+from .pointset import PointSet
 from .separation import separation
 from .space import NORMS, SPLIT, Space, Spaces
 from .suppliers import Supplier
@@ -24,19 +24,19 @@ class Extent(NamedTuple):
     diameter: float
 
 
-def extent(backend: Backend, X: Array, groups: Groups, metric: Metric) -> Extent:
-    supplier = supplier_for(backend, X, metric)
-    if metric.name == "haversine":
-        chords = _euclidean(backend, sphere_points(backend, backend.asarray(X)), groups)
+def extent(points: PointSet, groups: Groups) -> Extent:
+    name = points.metric.name
+    if name == "haversine":
+        chords = _euclidean(points.backend, sphere_points(points.backend, points.X), groups)
         return Extent(*(float(np.arcsin(min(chord / 2, 1))) for chord in chords))
-    if supplier is not None:
-        return _from_blocks(supplier, groups)
-    if metric.name in NORMS:
-        return Spaces(backend, backend.asarray(X), groups, metric).compute(_under_norm)
-    if metric.name == "sqeuclidean":
-        lengths = extent(backend, X, groups, Metric("euclidean"))
+    if points.supplier is not None:
+        return _from_blocks(points.supplier, groups)
+    if name in ("cosine", "correlation"):
+        lengths = _between_directions(points.directions, groups)
     else:
-        lengths = _between_directions(Directions(backend, backend.asarray(X), metric.name), groups)
+        lengths = points.spaces(groups).compute(_under_norm)
+    if name in NORMS:
+        return lengths
     unit = max(lengths) or 1.0
     return Extent(*((length / unit) ** 2 for length in lengths))
 
@@ -48,8 +48,8 @@ def _under_norm(space: Space) -> tuple[Extent, float]:
 
 
 def _euclidean(backend: Backend, points: Array, groups: Groups) -> Extent:
-    """In the unit of the points."""
-    spaces = Spaces(backend, points, groups, Metric("euclidean"))
+    """Between points on a unit sphere, in their unit."""
+    spaces = Spaces(backend, points, groups, Metric("euclidean"), largest=2.0)
     found = spaces.compute(_under_norm)
     return Extent(*(length / spaces.current.scale for length in found))
 

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..._backends import Array, Backend
+from ..._backends import Array
 from ..._backends.point_loops import Groups
-from ..._inputs.metrics import Metric
-from ..._inputs.points import is_sparse
 from . import plans
-from .routes import SQUARED_METRICS, supplier_for
-from .space import NORMS, Space, Spaces
+from .pointset import SQUARED_METRICS, PointSet
+from .space import NORMS, Space
 from .sparse import SparseRows, SparseSquaredMeans
 from .squared import SquaredMeans
 from .sums import Fold, MeanDistances, closing_columns
@@ -25,19 +23,18 @@ class Silhouettes(NamedTuple):
 Scorer = Callable[[Array], Silhouettes]
 
 
-def scorer(backend: Backend, X: Array, groups: Groups, metric: Metric) -> Scorer:
+def scorer(points: PointSet, groups: Groups) -> Scorer:
     def rows_at(positions: Array) -> Array:
         return groups.order if positions is None else groups.order[positions]
 
-    supplier = supplier_for(backend, X, metric)
+    supplier, metric = points.supplier, points.metric
     if supplier is None and metric.name in NORMS:
-        spaces = Spaces(backend, backend.asarray(X), groups, metric)
+        spaces = points.spaces(groups)
         return lambda positions: spaces.compute(lambda space: _under_norm(space, positions))
     if supplier is None:
-        squared = SquaredMeans(backend, backend.asarray(X), groups, metric.name)
+        squared = SquaredMeans(points, groups)
         return lambda positions: _from_means(groups, rows_at(positions), *squared.ratios(rows_at(positions)))
-    if is_sparse(X) and metric.name in SQUARED_METRICS:
-        assert isinstance(supplier, SparseRows)
+    if isinstance(supplier, SparseRows) and metric.name in SQUARED_METRICS:
         means = SparseSquaredMeans(supplier, groups)
         return lambda positions: _from_sparse_centroids(means, rows_at(positions))
     return lambda positions: _from_blocks(supplier, groups, rows_at(positions))
@@ -47,19 +44,19 @@ def from_sums(groups: Groups, labels: Array, found: MeanDistances) -> tuple[Silh
     """The silhouettes of rows with these labels, and the larger of a and b for each."""
     others = (groups.float_sizes - 1)[labels]
     own = found.own_sums / groups.backend.xp.maximum(others, 1)
-    return _silhouettes(groups.backend, own, found.best, found.nearest, others > 0)
+    return _silhouettes(groups, own, found.best, found.nearest, others > 0)
 
 
 def _silhouettes(
-    backend: Backend, own: Array, other: Array, nearest: Array, has_company: Array
+    groups: Groups, own: Array, other: Array, nearest: Array, has_company: Array
 ) -> tuple[Silhouettes, Array]:
-    xp = backend.xp
+    xp = groups.backend.xp
     larger = xp.maximum(own, other)
     return Silhouettes((other - own) / xp.where(larger > 0, larger, 1.0) * has_company + 0.0, nearest), larger
 
 
 def _from_means(groups: Groups, rows: Array, own: Array, other: Array, nearest: Array) -> Silhouettes:
-    return _silhouettes(groups.backend, own, other, nearest, (groups.float_sizes > 1)[groups.codes[rows]])[0]
+    return _silhouettes(groups, own, other, nearest, (groups.float_sizes > 1)[groups.codes[rows]])[0]
 
 
 def _under_norm(space: Space, positions: Array) -> tuple[Silhouettes, float]:

@@ -12,7 +12,7 @@ from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rates
 from ..._inputs.metrics import Metric
-from ..._inputs.points import is_narrow, largest_magnitude
+from ..._inputs.points import is_narrow
 from .moments import centroids, power_of_two_scale
 from .worklists import ranges
 
@@ -116,9 +116,9 @@ class Space:
 class Spaces:
     """Computes in the fastest precision, and again in a wider one if the data's range was too wide."""
 
-    def __init__(self, backend: Backend, X: Array, groups: Groups, metric: Metric) -> None:
+    def __init__(self, backend: Backend, X: Array, groups: Groups, metric: Metric, largest: float) -> None:
         self._backend, self._X, self._groups, self._metric = backend, X, groups, metric
-        self._largest = largest_magnitude(X)
+        self._largest = largest
         # A small p raises the rounding error of its sum to the power 1 / p.
         self._wider = [SINGLE, DOUBLE] if is_narrow(X) and metric.p >= 1 else [DOUBLE, WIDEST]
         self.current = self._next()

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ..._backends import Array, Backend
+from ..._backends import Array
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule
-from ..._inputs.points import largest_magnitude
-from .directions import Directions
 from .moments import Centroids, centroids, cluster_means, cluster_rms, in_range, power_of_two_scale
 from .nearest import least_over_centroids
+from .pointset import PointSet
 from .space import DOUBLE
 from .worklists import ranges, seconds
 
@@ -16,11 +15,12 @@ from .worklists import ranges, seconds
 class SquaredMeans:
     """For squared Euclidean, cosine and correlation. It works with root mean squares, which stay in range."""
 
-    def __init__(self, backend: Backend, X: Array, groups: Groups, metric: str) -> None:
-        self.backend, self.groups, self.remainders = backend, groups, None
-        self.directions = None if metric == "sqeuclidean" else Directions(backend, X, metric)
+    def __init__(self, points: PointSet, groups: Groups) -> None:
+        backend = self.backend = points.backend
+        self.groups, self.remainders = groups, None
+        self.directions = None if points.metric.name == "sqeuclidean" else points.directions
         self.X, largest = (
-            (self.directions.units, 1.0) if self.directions else in_range(X, largest_magnitude(X))
+            (self.directions.units, 1.0) if self.directions else in_range(points.X, points.largest)
         )
         self.scale = power_of_two_scale(largest, DOUBLE.exponent - 2)
         found = centroids(backend, self.X, groups)

@@ -1,5 +1,6 @@
 """Sums of distances from rows to whole clusters."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,7 @@ class Fold:
     def add(self, source: Source, rows: Array, closes: Array, first: int = 0) -> None:
         """Take in all of the source's columns, for `rows`, which are ours from `first` on."""
         rates, labels = self.backend.rates(source), self.labels[first : first + len(rows)]
-        longest = int(ROUND_SECONDS / (rates.pair_seconds * rates.slots * rates.tile_rows))
-        for start, stop in ranges(len(closes), round_up(longest // 4 + 1, 64)):
+        for start, stop in column_ranges(rates, len(closes)):
             items = across(rates, len(rows), start, stop, first)
             state = labels, closes, self.shares, self.sums, self.nearest
             run(self.backend, self.backend.tile_fold, source, rows, items, *state)
@@ -44,6 +44,12 @@ class Fold:
 
     def result(self) -> MeanDistances:
         return MeanDistances(self.sums[1], self.sums[2], self.nearest)
+
+
+def column_ranges(rates: Rates, n_columns: int) -> Iterator[tuple[int, int]]:
+    """Ranges short enough for a tile of rows to cross within a round."""
+    longest = int(ROUND_SECONDS / (rates.pair_seconds * rates.slots * rates.tile_rows))
+    return ranges(n_columns, round_up(longest // 4 + 1, 64))
 
 
 def closing_columns(backend: Backend, groups: Groups) -> Array:

@@ -1,0 +1,95 @@
+"""The scores of X for many clusterings, with each statistic computed once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._backends import Array
+from .._backends.point_loops import Groups
+from .._inputs.clusterings import Clusterings
+from .._statistics.geometry.dispersion import Dispersion
+from .._statistics.geometry.dunn import extent
+from .._statistics.geometry.pointset import PointSet
+from .._statistics.geometry.sharing import BYTES_PER_LABEL, shared_silhouettes
+from .._statistics.geometry.silhouettes import scorer
+from .._statistics.geometry.worklists import ranges
+from .._statistics.partition import partition
+from . import geometric
+from .label_sweep import Sweep
+
+_MOST_COMPARED = 4  # of the clusterings that look alike, so that the search stays linear
+_OF_DISPERSION = {
+    "davies_bouldin": geometric.davies_bouldin,
+    "calinski_harabasz": geometric.calinski_harabasz,
+}
+
+
+def score_points(points: PointSet, clusterings: Clusterings, names: Sequence[str], noise: Any) -> Sweep:
+    backend, m, n = points.backend, len(clusterings.names), clusterings.n_samples
+    sweep = Sweep({name: np.full(m, np.nan) for name in names}, np.zeros(m, np.int64), np.zeros(m), {})
+    partitions, labelled = _Partitions(points, clusterings, noise), np.zeros(m)
+    originals = np.arange(m)
+    for start, stop in ranges(m, backend.workspace // (2 * BYTES_PER_LABEL * n)):
+        batch = {}
+        for index in range(start, stop):
+            groups, is_missing = partitions.groups(index), clusterings.labeling(index).is_missing()
+            labelled[index] = n if is_missing is None else n - int(is_missing.sum())
+            sweep.n_clusters[index], sweep.coverage[index] = len(groups.sizes), groups.starts[-1] / n
+            if reason := geometric.why_undefined(len(groups.sizes), int(groups.starts[-1])):
+                sweep.reasons[index] = reason
+            elif (original := partitions.first_equal(index, groups)) != index:
+                originals[index] = original
+            else:
+                batch[index] = groups
+        _score_batch(points, batch, sweep.scores)
+    if sweep.reasons:
+        points.check()  # a bad X is an error even if no clustering read it
+    for values in sweep.scores.values():
+        values[:] = values[originals]
+    if "silhouette" in names:
+        sweep.scores["silhouette"] /= np.maximum(labelled, 1)
+    return sweep
+
+
+def _score_batch(points: PointSet, batch: dict[int, Groups], scores: dict[str, np.ndarray]) -> None:
+    """Silhouettes are left as sums."""
+    shared = shared_silhouettes(points, list(batch.values())) if "silhouette" in scores else {}
+    for position, index in enumerate(list(batch)):
+        groups = batch.pop(index)  # and with it, later, its sorted order
+        if position in shared:
+            scores["silhouette"][index] = shared[position]
+        elif "silhouette" in scores:
+            scores["silhouette"][index] = float(scorer(points, groups)(None).values.sum())
+        if wanted := scores.keys() & _OF_DISPERSION:
+            dispersion = Dispersion(points, groups)
+            for name in wanted:
+                scores[name][index] = _OF_DISPERSION[name](dispersion)
+        if "dunn" in scores:
+            scores["dunn"][index] = geometric.dunn(extent(points, groups))
+
+
+class _Partitions:
+    """Finds the clusterings that only rename an earlier one, without keeping any."""
+
+    def __init__(self, points: PointSet, clusterings: Clusterings, noise: Any) -> None:
+        self.backend, self.clusterings, self.noise = points.backend, clusterings, noise
+        self._by_sizes: dict[int, list[int]] = {}
+
+    def groups(self, index: int) -> Groups:
+        found = partition(self.backend, self.clusterings.labeling(index), noise=self.noise)
+        return Groups(self.backend, found.codes, found.sizes)
+
+    def first_equal(self, index: int, groups: Groups) -> int:
+        # Seeds of one method often give equal sizes; the first rows tell nearly all of those apart.
+        firsts = self.backend.to_host(self.backend.first_rows(groups))
+        similar = self._by_sizes.setdefault(hash(np.sort(groups.sizes << 31 | firsts).tobytes()), [])
+        for earlier in similar[:_MOST_COMPARED]:
+            if (self._leaders(self.groups(earlier)) == self._leaders(groups)).all():
+                return earlier
+        similar.append(index)
+        return index
+
+    def _leaders(self, groups: Groups) -> Array:
+        """For each row, the first row of its cluster."""
+        return self.backend.xp.where(groups.codes < 0, -1, self.backend.first_rows(groups)[groups.codes])
