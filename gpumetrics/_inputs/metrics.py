@@ -30,7 +30,7 @@ def read_metric(metric: MetricName, options: dict[str, Any]) -> Metric:
         name = "sqeuclidean"
     if name == "minkowski" and "w" not in options:
         p = options.pop("p", 2)
-        if not (isinstance(p, Real) and p > 0):
+        if not (isinstance(p, Real) and float(p) > 0):
             raise ValueError(f"p must be a number above 0, not {p!r}.")
         _refuse_options(metric, options)
         return Metric(_MINKOWSKI.get(float(p), name), float(p))

@@ -33,7 +33,7 @@ def tight_loop(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only loops call."""
-    return numba.njit(no_cpython_wrapper=True, **HELPER_OPTIONS)(function)
+    return numba.njit(**HELPER_OPTIONS | {"no_cpython_wrapper": True})(function)
 
 
 def intrinsic(typer: Callable[..., Any]) -> Any:

@@ -62,10 +62,6 @@ def _from_means(groups: Groups, rows: Array, own: Array, other: Array, nearest: 
 def _under_norm(space: Space, positions: Array) -> tuple[Silhouettes, float]:
     labels = space.groups.codes if positions is None else space.groups.codes[positions]
     silhouettes, larger = from_sums(space.groups, labels, plans.mean_distances(space, positions))
-    if space.p < 1 and not float(larger.max()) < float("inf"):
-        raise ValueError(
-            f"Minkowski distances with p={space.p} overflow in {space.d} dimensions. Use a larger p."
-        )
     return silhouettes, float(larger.min())
 
 
