@@ -10,8 +10,9 @@ from ._inputs.metrics import Metric, MetricName, read_metric
 from ._inputs.points import Points, is_sparse, read_points
 from ._scores.catalog import CATALOG, DEFAULT_LABEL_SCORES, DEFAULT_POINT_SCORES, Score, find_score
 from ._scores.information import AverageMethod, check_average_method
-from ._scores.label_sweep import Sweep, counting_seconds, score_against_truth
+from ._scores.label_sweep import Sweep, score_against_truth
 from ._scores.point_sweep import score_points
+from ._statistics.axes import counting_seconds
 from ._statistics.geometry.pointset import PointSet, workload
 from .evaluation import Evaluation
 

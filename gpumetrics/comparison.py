@@ -11,11 +11,12 @@ from ._backends.label_loops import COLUMN_NOISE, NOISE_COLUMN, SAMPLES
 from ._inputs.labels import Labels, Missing, check_noise, read_label_pair
 from ._scores.catalog import LABEL_SCORES, find_score
 from ._scores.information import AverageMethod, check_average_method
-from ._statistics.contingency import contingency
+from ._statistics.counting import count_pair, named
 from ._statistics.matching import best_matching
-from ._statistics.named_table import NamedTable, add_tables, named_table
+from ._statistics.named_table import NamedTable, add_tables
 from ._statistics.scatter import Scattered, most_scattered
 from ._statistics.tables import Tables
+from .external._common import backend_for
 
 Result = TypeVar("Result")
 
@@ -27,6 +28,7 @@ def compare(
     noise: Hashable = None,
     *,
     average_method: AverageMethod = "arithmetic",
+    progress: bool | None = None,
     backend: BackendName = None,
 ) -> "Comparison":
     """Count one contingency table, from which every label score follows.
@@ -41,6 +43,8 @@ def compare(
         The predicted label that means no cluster, such as -1. Each such sample is a cluster of its own.
     average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean of the two entropies in NMI and AMI.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -62,8 +66,8 @@ def compare(
     check_average_method(average_method)
     check_noise(noise)
     true, pred = read_label_pair(labels_true, labels_pred, missing)
-    with select_backend(backend, true.values, pred.values) as chosen:
-        table = named_table(contingency(chosen, true, pred), true, pred)
+    with backend_for(backend, progress, true, pred) as chosen:
+        table = named(count_pair(chosen, true, pred), true, pred)
     return Comparison(table, len(true), noise, average_method)
 
 

@@ -10,7 +10,8 @@ from ._inputs.clusterings import read_clusterings
 from ._inputs.labels import Missing, check_noise
 from ._scores.catalog import LABEL_SCORES, find_score
 from ._scores.information import AverageMethod, check_average_method
-from ._scores.label_sweep import counting_seconds, score_all_pairs
+from ._scores.label_sweep import score_all_pairs
+from ._statistics.axes import counting_seconds
 
 
 def agreement(

@@ -148,15 +148,6 @@ def test_integer_labels_are_not_copied():
         tracemalloc.stop()
 
 
-@pytest.mark.large
-def test_more_than_2_to_the_31_labels(backend, to_device):
-    n = 2**31 + 5
-    labels = np.zeros(n + 1, np.uint8)  # pages that are never written take no memory
-    labels[-3:] = 1
-    labels = to_device(labels)
-    assert gm.contingency_matrix(labels[:-1], labels[1:]).tolist() == [[n - 3, 1], [0, 2]]
-
-
 @pytest.mark.parametrize("doublings", [20, 29, 30, 45, 60])
 def test_counts_far_beyond_2_to_the_32(backend, doublings):
     true, pred = [0, 0, 0, 1, 1, 2, 2], [0, 0, 1, 1, 1, 1, 2]

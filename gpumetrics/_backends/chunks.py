@@ -73,4 +73,5 @@ def _cut(array: Any, spans: list[slice]) -> list[Delayed]:
     if not is_dask(array):
         return [constant(array[span]) for span in spans]
     lengths = tuple(span.stop - span.start for span in spans)
-    return list(array.rechunk((lengths, *array.shape[1:])).to_delayed().ravel())
+    # Optimised on its own, each array would repeat the work that it shares with the others.
+    return list(array.rechunk((lengths, *array.shape[1:])).to_delayed(optimize_graph=False).ravel())

@@ -30,7 +30,7 @@ def select_backend(
     `core_seconds` estimates the work on one CPU core and `copy_bytes` the size of the inputs. Together
     they decide whether host inputs repay the trip to a GPU. `working_memory` is in MiB.
     """
-    choice = _requested(name)
+    requested = choice = _requested(name)
     device = _common_device(inputs)
     threads = _thread_count(n_jobs)
     if choice == "auto":
@@ -49,7 +49,7 @@ def select_backend(
         if not 0 < working_memory < float("inf"):
             raise ValueError(f"working_memory must be a positive number of MiB, not {working_memory!r}.")
         backend.workspace = int(working_memory * 2**20)
-    backend.cap = memory_cap()
+    backend.requested, backend.cap = requested, memory_cap()
     if progress is not False:
         backend.progress = Progress(progress)
     return backend

@@ -29,6 +29,7 @@ class Runtime(ABC):
     """Lives for one public call, as a context manager."""
 
     name: str
+    requested: Any = "auto"  # what the caller asked for, from which each Dask task chooses again
     xp: Any  # the numpy or the cupy module
     workspace: int  # bytes of temporaries that a call may hold, beyond arrays of length n
     cap: int | None = None  # on the workspace and the working copy of X together, which get half each

@@ -1,5 +1,6 @@
 """Arrays and tensors of other libraries, as NumPy or CuPy arrays."""
 
+import mmap
 import sys
 from typing import Any
 
@@ -23,6 +24,13 @@ def as_array(value: Any) -> Array:
     # DLPack makes the current stream of this device wait for the stream that wrote the tensor.
     with cupy.cuda.Device(device):
         return cupy.from_dlpack(value)
+
+
+def is_mapped(array: object) -> bool:
+    """Whether this is a NumPy array over a memory map, or any view of one."""
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return isinstance(array, mmap.mmap)
 
 
 def require_same_index(**inputs: object) -> None:

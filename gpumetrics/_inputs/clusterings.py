@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._backends import Array
+from .._backends.chunks import is_dask, with_known_shape
 from .arrays import as_array, require_same_index
 from .labeling import Labeling
 from .labels import Missing, check_missing, read_labels, require_same_length
@@ -36,7 +37,8 @@ def read_clusterings(value: Any, missing: Missing = "raise", **alongside: object
     columns = _named_columns(value)
     if columns is None and hasattr(value, "shape"):
         value = _checked_stack(value)
-        if value.dtype.kind in "iu" and value.dtype.isnative and not hasattr(value, "mask"):
+        is_plain = not (hasattr(value, "mask") or is_dask(value))
+        if is_plain and value.dtype.kind in "iu" and value.dtype.isnative:
             return Clusterings(list(range(len(value))), value.shape[1], stack=value)
         columns = [(index, value[index]) for index in range(len(value))]
     elif columns is None:
@@ -57,7 +59,10 @@ def _named_columns(value: Any) -> list[tuple[Hashable, Any]] | None:
 
 
 def _checked_stack(value: Any) -> Array:
-    stack = value if isinstance(value, np.ma.MaskedArray) else as_array(value)
+    if is_dask(value):
+        stack = with_known_shape(value)
+    else:
+        stack = value if isinstance(value, np.ma.MaskedArray) else as_array(value)
     if stack.ndim != 2 or len(stack) == 0:
         raise ValueError(
             f"clusterings must be {_FORMS}, but has shape {stack.shape}. Put a single clustering in a list."

@@ -1,13 +1,18 @@
 """Labels in the one form that the statistics read: integers, and what they stand for."""
 
+import functools
+from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._backends import Array
 
 MISSING = -1
+
+# Makes a labeling of a range of another's values, given the position of the first. It can be pickled.
+Reader: TypeAlias = Callable[[Array, int], "Labeling"]
 
 
 class Labeling:
@@ -19,6 +24,8 @@ class Labeling:
     """
 
     __slots__ = ("_dictionary", "dtype", "has_missing", "values")
+
+    is_deferred = False
 
     def __init__(
         self, values: Array, dictionary: Any = None, has_missing: bool = False, dtype: np.dtype | None = None
@@ -37,6 +44,9 @@ class Labeling:
         if hasattr(self._dictionary, "to_numpy"):
             self._dictionary = self._dictionary.to_numpy(zero_copy_only=False)
         return self._dictionary
+
+    def reader(self) -> Reader:
+        return functools.partial(_piece, dictionary=self.dictionary, nulls=self.has_missing, dtype=self.dtype)
 
     def is_missing(self) -> Array | None:
         """A mask of the samples without a label, or None if there are none."""
@@ -64,3 +74,25 @@ class Labeling:
             return int(found[0]) if len(found) else None
         is_whole = isinstance(label, Real | np.bool_) and float(label).is_integer()
         return int(label) if is_whole else None  # type: ignore[arg-type]
+
+
+class Deferred(Labeling):
+    """Labels that are too many to encode at once: a Dask array, or a memory map of anything but integers.
+
+    The values are the user's own and are not checked yet. Only what `reader` makes of a range is of use.
+    """
+
+    __slots__ = ("_reader",)
+
+    is_deferred = True
+
+    def __init__(self, values: Any, reader: Reader) -> None:
+        super().__init__(values)
+        self._reader = reader
+
+    def reader(self) -> Reader:
+        return self._reader
+
+
+def _piece(values: Array, start: int, dictionary: Any, nulls: bool, dtype: np.dtype) -> Labeling:
+    return Labeling(values, dictionary, nulls and bool((values == MISSING).any()), dtype)

@@ -1,6 +1,7 @@
 """Reads labels from whatever container holds them."""
 
 import contextlib
+import functools
 import struct
 import sys
 from collections.abc import Mapping, Sequence, Set
@@ -9,27 +10,39 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from .._backends import Array
-from .arrays import as_array, require_same_index
+from .._backends.chunks import is_dask, with_known_shape
+from .arrays import as_array, is_mapped, require_same_index
 from .encoding import encode_arrow, encode_floats, encode_objects, factorize, from_dictionary
-from .labeling import MISSING, Labeling
+from .labeling import MISSING, Deferred, Labeling
 
 Missing: TypeAlias = Literal["raise", "drop"]
 
 # One label per sample: an array, a tensor, a column of a data frame or a list.
 Labels: TypeAlias = Any
 
+_LONGEST_READ_AT_ONCE = 2**12  # labels of a memory map; their codes fit the smallest workspace
+
 
 def read_labels(value: Labels, name: str, missing: Missing = "raise") -> Labeling:
     """`value` as a checked labeling. Integer arrays are not copied, and not even read."""
     check_missing(missing)
-    labeling = _read(value, name)
-    if labeling.has_missing and missing == "raise":
-        first = int((labeling.values == MISSING).argmax())
-        raise ValueError(
-            f"{name} has missing labels (None, NaN or null), the first at position {first}. Fill them in, "
-            "or leave those samples out with missing='drop' in compare, evaluate or agreement."
-        )
-    return labeling
+    if not is_out_of_core(value):
+        return _read_range(value, 0, name, missing)
+    _require_one_dimension(value.shape, name)
+    value = with_known_shape(value) if is_dask(value) else value
+    empty = _read_array(np.empty(0, value.dtype), name)  # refuses an unusable dtype at once
+    return (
+        Deferred(value, functools.partial(_read_range, name=name, missing=missing)) if len(value) else empty
+    )
+
+
+def is_out_of_core(value: Any) -> bool:
+    """Whether reading these labels has to wait until they are cut into ranges."""
+    if not isinstance(value, np.ndarray):
+        return is_dask(value)
+    if value.size <= _LONGEST_READ_AT_ONCE or (value.dtype.kind in "iub" and value.dtype.isnative):
+        return False
+    return is_mapped(value)
 
 
 def read_label_pair(
@@ -62,6 +75,17 @@ def check_noise(noise: Any) -> None:
         raise ValueError(
             f"noise must be one label, such as -1, not {noise!r}. For NaN and null, use missing='drop'."
         )
+
+
+def _read_range(value: Labels, start: int, name: str, missing: Missing) -> Labeling:
+    labeling = _read(value, name)
+    if labeling.has_missing and missing == "raise":
+        position = start + int((labeling.values == MISSING).argmax())
+        raise ValueError(
+            f"{name} has missing labels (None, NaN or null), such as at position {position}. Fill them in, "
+            "or leave those samples out with missing='drop' in compare, evaluate or agreement."
+        )
+    return labeling
 
 
 def _read(value: Labels, name: str) -> Labeling:

@@ -9,10 +9,9 @@ from .._backends import Backend
 from .._backends.label_loops import COLUMN_NOISE, COLUMNS, SAMPLES
 from .._inputs.clusterings import Clusterings
 from .._inputs.labeling import Labeling
+from .._statistics.axes import counting_seconds
 from .._statistics.sweep import tables_against, tables_between
 from .catalog import Score
-
-_SECONDS_PER_SAMPLE = 1e-9  # to count one sample into one table, on one core
 
 
 class Sweep(NamedTuple):
@@ -22,11 +21,6 @@ class Sweep(NamedTuple):
     n_clusters: np.ndarray  # among the scored samples, noise not counted
     coverage: np.ndarray  # the share of all samples that were scored as members of a cluster
     reasons: dict[int, str]  # by index, why a clustering's scores are NaN
-
-
-def counting_seconds(n_tables: int, n_samples: int) -> float:
-    """An estimate for `select_backend` and for progress."""
-    return n_tables * n_samples * _SECONDS_PER_SAMPLE
 
 
 def score_against_truth(
@@ -47,7 +41,6 @@ def score_against_truth(
         n_clusters[indexes], scored[indexes], noisy[indexes] = map(
             tables.total, (COLUMNS, SAMPLES, COLUMN_NOISE)
         )
-        backend.progress.advance(counting_seconds(len(indexes), n))
     [unscored] = (scored == 0).nonzero()
     for column in values.values():
         column[unscored] = np.nan
@@ -70,7 +63,6 @@ def score_all_pairs(
     values = np.empty(len(first))
     for indexes, tables in tables_between(backend, clusterings, first, second, noise):
         values[indexes] = np.where(tables.total(SAMPLES) > 0, score.of(tables, average_method), np.nan)
-        backend.progress.advance(counting_seconds(len(indexes), n))
     matrix = np.empty((m, m))
     matrix[second, first] = values  # the lower triangle of a symmetric score
     matrix[first, second] = values

@@ -8,13 +8,14 @@ import numpy as np
 from .._backends import Array
 from .._backends.point_loops import Groups
 from .._inputs.clusterings import Clusterings
+from .._inputs.labeling import Labeling
 from .._statistics.geometry.dispersion import Dispersion
 from .._statistics.geometry.dunn import extent
 from .._statistics.geometry.pointset import PointSet
 from .._statistics.geometry.sharing import BYTES_PER_LABEL, shared_silhouettes
 from .._statistics.geometry.silhouettes import scorer
 from .._statistics.geometry.worklists import ranges
-from .._statistics.partition import partition
+from .._statistics.partition import encoded, partition
 from . import geometric
 from .label_sweep import Sweep
 
@@ -33,7 +34,8 @@ def score_points(points: PointSet, clusterings: Clusterings, names: Sequence[str
     for start, stop in ranges(m, backend.workspace // (2 * BYTES_PER_LABEL * n)):
         batch = {}
         for index in range(start, stop):
-            groups, is_missing = partitions.groups(index), clusterings.labeling(index).is_missing()
+            labeling = encoded(backend, clusterings.labeling(index))
+            groups, is_missing = partitions.groups(labeling), labeling.is_missing()
             labelled[index] = n if is_missing is None else n - int(is_missing.sum())
             sweep.n_clusters[index], sweep.coverage[index] = len(groups.sizes), groups.starts[-1] / n
             if reason := geometric.why_undefined(len(groups.sizes), int(groups.starts[-1])):
@@ -76,8 +78,8 @@ class _Partitions:
         self.backend, self.clusterings, self.noise = points.backend, clusterings, noise
         self._by_sizes: dict[int, list[int]] = {}
 
-    def groups(self, index: int) -> Groups:
-        found = partition(self.backend, self.clusterings.labeling(index), noise=self.noise)
+    def groups(self, labeling: Labeling) -> Groups:
+        found = partition(self.backend, labeling, noise=self.noise)
         return Groups(self.backend, found.codes, found.sizes)
 
     def first_equal(self, index: int, groups: Groups) -> int:
@@ -85,7 +87,8 @@ class _Partitions:
         firsts = self.backend.to_host(self.backend.first_rows(groups))
         similar = self._by_sizes.setdefault(hash(np.sort(groups.sizes << 31 | firsts).tobytes()), [])
         for earlier in similar[:_MOST_COMPARED]:
-            if (self._leaders(self.groups(earlier)) == self._leaders(groups)).all():
+            candidate = self.groups(self.clusterings.labeling(earlier))
+            if (self._leaders(candidate) == self._leaders(groups)).all():
                 return earlier
         similar.append(index)
         return index

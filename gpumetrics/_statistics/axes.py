@@ -15,6 +15,11 @@ from .._inputs.labeling import Labeling
 _SAMPLE = 4096
 _WIDEST_GUESS = 256
 _SHORTEST_GUESSED = 2**18
+_SECONDS_PER_SAMPLE = 1e-9  # to count one sample into one table, on one core
+
+
+class NeedsCodes(Exception):
+    """Labels that may not be copied are of no use as they are, so they have to be counted in pieces."""
 
 
 class Stack(NamedTuple):
@@ -49,7 +54,12 @@ class Axes(NamedTuple):
         return (positions + self.fields.item(0, LOW)).astype(self.values.dtype)
 
 
-def find_axes(backend: Backend, stack: Stack, may_guess: bool = False) -> Axes:
+def counting_seconds(n_tables: int, n_samples: int) -> float:
+    """An estimate for `select_backend` and for progress."""
+    return n_tables * n_samples * _SECONDS_PER_SAMPLE
+
+
+def find_axes(backend: Backend, stack: Stack, may_guess: bool = False, may_recode: bool = True) -> Axes:
     """With `may_guess`, long rows of few labels are only sampled, which saves one of the two passes."""
     values = _placed(backend, stack.values)
     n = values.shape[1]
@@ -59,16 +69,19 @@ def find_axes(backend: Backend, stack: Stack, may_guess: bool = False) -> Axes:
             return Axes(values, _fields(bounds, stack), is_guess=True)
     bounds = _bounds(backend, values) if n else [[0, 0]] * len(values)
     if max(high - low for low, high in bounds) >= min(2 * n + 1024, 2**31 - 1):
+        if not may_recode:
+            raise NeedsCodes
         return _renumbered(backend, stack._replace(values=values))
     return Axes(values, _fields(bounds, stack))
 
 
-def count_labels(backend: Backend, axes: Axes) -> Array:
+def count_labels(backend: Backend, axes: Axes, shows_progress: bool = False) -> Array:
     """The number of samples at each position of the first axis."""
-    counts = (backend.count_labels(block, axes.fields[0]) for _, (block,) in blocks(backend, axes.values))
-    if axes.values.shape[1] == 0:
-        return backend.xp.zeros(axes.fields.item(0, SPAN), np.int64)
-    return functools.reduce(backend.xp.add, counts)
+    total = None
+    for _, (block,) in blocks(backend, axes.values, tables=int(shows_progress)):
+        counts = backend.count_labels(block, axes.fields[0])
+        total = counts if total is None else backend.xp.add(total, counts, out=total)
+    return backend.xp.zeros(axes.fields.item(0, SPAN), np.int64) if total is None else total
 
 
 def look_up(backend: Backend, axes: Axes, lookup: Array) -> Array:
@@ -79,7 +92,7 @@ def look_up(backend: Backend, axes: Axes, lookup: Array) -> Array:
     return codes
 
 
-def without_gaps(backend: Backend, axes: Axes) -> Axes:
+def without_gaps(backend: Backend, axes: Axes, may_recode: bool = True) -> Axes:
     """A single row renumbered, if most of its range is unused, as with labels 0, 1000, 2000."""
     if axes.fields.item(0, SPAN) <= _WIDEST_GUESS:
         return axes
@@ -87,6 +100,8 @@ def without_gaps(backend: Backend, axes: Axes) -> Axes:
     is_used = count_labels(backend, axes) > 0
     if not 0 < 2 * int(xp.count_nonzero(is_used)) <= len(is_used):
         return axes
+    if not may_recode:
+        raise NeedsCodes
     used = backend.to_host(xp.flatnonzero(is_used))
     codes = look_up(backend, axes, (xp.cumsum(is_used) - 1).astype(np.int32))
     fields = np.array([[0, 0, len(used), _position(used, axes.fields.item(0, NOISE))]], np.int64)
@@ -109,21 +124,26 @@ def narrowed(backend: Backend, parts: Sequence[Axes]) -> Axes:
     return Axes(values, fields)
 
 
-def blocks(backend: Backend, *stacks: Array, longest: int = 2**62) -> Iterator[tuple[slice, Sequence[Array]]]:
+def blocks(
+    backend: Backend, *stacks: Array, longest: int = 2**62, tables: int = 0
+) -> Iterator[tuple[slice, Sequence[Array]]]:
     """Ranges of samples, with those columns of each stack as the loops need them.
 
     Stacks that are strided or live elsewhere, such as a memory map read by a GPU, pass through the workspace.
+    Each range counts as progress on this many `tables`.
     """
     n = stacks[0].shape[1]
-    copied = [stack for stack in stacks if not is_in_place(backend, stack)]
-    if not copied and 0 < n <= longest:
-        yield slice(0, n), stacks
-        return
-    sample_bytes = sum(len(stack) * stack.itemsize for stack in copied)
-    length = min(longest, max(1, backend.workspace // (2 * sample_bytes))) if copied else longest
+    if all(len(stack) == 1 for stack in stacks):  # a range of several rows would have to be copied
+        longest = min(longest, backend.samples_per_step)
+    if n <= longest and all(is_in_place(backend, stack) for stack in stacks):
+        length = max(n, 1)
+    else:
+        copied = sum(len(s) * s.itemsize for s in stacks if len(s) > 1 or not is_in_place(backend, s))
+        length = min(longest, max(1, backend.workspace // (2 * copied))) if copied else longest
     for start in range(0, n, length):
-        part = slice(start, start + length)
+        part = slice(start, min(n, start + length))
         yield part, [_copy(backend, stack[:, part]) for stack in stacks]
+        backend.progress.advance(counting_seconds(tables, part.stop - start))
 
 
 def is_in_place(backend: Backend, values: Array) -> bool:

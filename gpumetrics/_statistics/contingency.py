@@ -1,6 +1,8 @@
 """Counts contingency tables: densely where they are small, and by sorting keys where they are not."""
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -8,8 +10,10 @@ from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._backends.label_loops import Cells, end_key
 from .._inputs.labeling import Labeling
-from .axes import Axes, Stack, blocks, count_labels, find_axes, without_gaps
+from .axes import Axes, Stack, blocks, find_axes, without_gaps
 from .tables import Tables
+
+Part = TypeVar("Part")
 
 BYTES_PER_KEY = 16  # a key and its sort buffer, or its share of the counted cells
 _ALWAYS_DENSE = 4096  # cells
@@ -24,25 +28,27 @@ class Contingency(NamedTuple):
     columns: Axes
 
 
-def contingency(backend: Backend, true: Labeling, pred: Labeling, noise: object = None) -> Contingency:
+def contingency(
+    backend: Backend,
+    true: Labeling,
+    pred: Labeling,
+    noise: object = None,
+    true_noise: object = None,
+    may_recode: bool = True,
+) -> Contingency:
+    """Without `may_recode`, raises NeedsCodes where it would number the samples anew."""
     n = len(true)
     # A wrong guess shows as uncounted samples, which missing labels would hide.
     may_guess = not (true.has_missing or pred.has_missing)
     while True:
-        rows = find_axes(backend, Stack.of(true), may_guess)
-        columns = find_axes(backend, Stack.of(pred, noise), may_guess)
+        rows = find_axes(backend, Stack.of(true, true_noise), may_guess, may_recode)
+        columns = find_axes(backend, Stack.of(pred, noise), may_guess, may_recode)
         if n >= _WORTH_CLOSING_GAPS and not fits_densely(backend, rows, columns):
-            rows, columns = without_gaps(backend, rows), without_gaps(backend, columns)
+            rows, columns = (without_gaps(backend, side, may_recode) for side in (rows, columns))
         tables = count_tables(backend, rows, columns, rows.fields, columns.fields)
         if not may_guess or tables.totals.item(0, field.SAMPLES) == n:
             return Contingency(tables, rows, columns)
         may_guess = False
-
-
-def cluster_sizes(backend: Backend, labeling: Labeling) -> Tables:
-    """One labeling, as the rows of a table with a single column."""
-    sizes = count_labels(backend, find_axes(backend, Stack.of(labeling)))
-    return Tables.single(backend, (len(sizes), 1), sizes)
 
 
 def most_dense_cells(backend: Backend, n: int) -> int:
@@ -64,7 +70,7 @@ def count_tables(
     if cells > len(layout) * most_dense_cells(backend, rows.values.shape[1]):
         return Tables(backend, _count_sparsely(backend, rows, columns, layout))
     counts = backend.xp.zeros(cells, np.int64)
-    for _, (row_block, column_block) in blocks(backend, rows.values, columns.values):
+    for _, (row_block, column_block) in blocks(backend, rows.values, columns.values, tables=len(layout)):
         backend.count_cells(row_block, column_block, layout, counts)
     return Tables(backend, Cells(layout, counts, None))
 
@@ -78,6 +84,20 @@ def add_cells(
     order = xp.argsort(keys, kind="stable")  # on the CPU, one merge of the two runs
     keys, ends = _runs(backend, keys[order])
     return keys, _steps(backend, xp.cumsum(xp.concatenate([first[1], second[1]])[order])[ends])
+
+
+def merge_in_turn(
+    merge: Callable[[Part, Part], Part], parts: Iterable[Part], size: Callable[[Part], int]
+) -> Part:
+    """Parts are merged when their sizes are alike, so that no cell is merged more than log n times."""
+    waiting: list[Part] = []
+    for part in parts:
+        waiting.append(part)
+        while len(waiting) > 1 and size(waiting[-2]) <= 2 * size(waiting[-1]):
+            waiting.append(merge(waiting.pop(-2), waiting.pop()))
+    while len(waiting) > 1:
+        waiting.append(merge(waiting.pop(-2), waiting.pop()))
+    return waiting[0]
 
 
 def _layout(row_fields: np.ndarray, column_fields: np.ndarray) -> np.ndarray:
@@ -95,23 +115,21 @@ def _layout(row_fields: np.ndarray, column_fields: np.ndarray) -> np.ndarray:
 
 
 def _count_sparsely(backend: Backend, rows: Axes, columns: Axes, layout: np.ndarray) -> Cells:
-    # Rounds are merged when their lengths are alike, so that no cell is merged more than log n times.
-    waiting: list[tuple[Array, Array]] = []
     longest = max(1, backend.workspace // (BYTES_PER_KEY * len(layout)))
-    for _, (row_block, column_block) in blocks(backend, rows.values, columns.values, longest=longest):
-        keys, ends = _runs(backend, backend.sorted_keys(row_block, column_block, layout))
-        waiting.append((keys, _steps(backend, ends + 1)))
-        while len(waiting) > 1 and len(waiting[-2][0]) < 2 * len(waiting[-1][0]):
-            waiting.append(add_cells(backend, waiting.pop(), waiting.pop()))
-    while len(waiting) > 1:
-        waiting.append(add_cells(backend, waiting.pop(), waiting.pop()))
-    [(keys, counts)] = waiting
+    pairs = blocks(backend, rows.values, columns.values, longest=longest, tables=len(layout))
+    rounds = (_counted(backend, backend.sorted_keys(first, second, layout)) for _, (first, second) in pairs)
+    keys, counts = merge_in_turn(functools.partial(add_cells, backend), rounds, lambda cells: len(cells[0]))
     firsts = backend.to_host(keys.searchsorted(backend.asarray(layout[:, field.FIRST_KEY].copy())))
     uncounted = firsts[0]  # one key, -1, for all samples outside the axes
     layout[:, field.FIRST_SLOT] = firsts - uncounted
     layout[:-1, field.END_SLOT] = layout[1:, field.FIRST_SLOT]
     layout[-1, field.END_SLOT] = len(keys) - uncounted
     return Cells(layout, counts[uncounted:], keys[uncounted:])
+
+
+def _counted(backend: Backend, sorted_keys: Array) -> tuple[Array, Array]:
+    keys, ends = _runs(backend, sorted_keys)
+    return keys, _steps(backend, ends + 1)
 
 
 def _runs(backend: Backend, keys: Array) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """One contingency table under the user's own labels, in a form that depends on nothing but the samples."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +28,10 @@ class NamedTable(NamedTuple):
     def on_host(self) -> "NamedTable":
         return self._replace(keys=Backend.to_host(self.keys), counts=Backend.to_host(self.counts))
 
-    def tables(self, backend: Backend, noise: object) -> Tables:
-        column = Labeling(np.arange(len(self.clusters)), self.clusters).value_of(noise)
+    def tables(self, backend: Backend, noise: object = None, true_noise: object = None) -> Tables:
         shape = max(1, self.shape[0]), max(1, self.shape[1])
-        return Tables.single(backend, shape, self.counts, self.keys, -1 if column is None else column)
+        lines = _position(self.classes, true_noise), _position(self.clusters, noise)
+        return Tables.single(backend, shape, self.counts, self.keys, lines)
 
 
 def named_table(counted: Contingency, true: Labeling, pred: Labeling) -> NamedTable:
@@ -63,13 +64,33 @@ def finished_matrix(counted: Contingency, true: Labeling, pred: Labeling) -> Arr
 
 def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> NamedTable:
     """The table of both sets of samples, whose labels may differ."""
-    classes, row_ranks = _united(first.classes, second.classes, "true")
-    clusters, column_ranks = _united(first.clusters, second.clusters, "predicted")
+    classes, row_ranks = united([first.classes, second.classes], "true labels")
+    clusters, column_ranks = united([first.clusters, second.clusters], "predicted labels")
     cells = []
     for table, rows, columns in zip((first, second), row_ranks, column_ranks, strict=True):
-        keys = _rekeyed(backend, backend.asarray(table.keys), rows, columns, len(clusters))
+        keys = backend.asarray(table.keys)
+        if table.shape != (len(classes), len(clusters)):
+            keys = _rekeyed(backend, keys, rows, columns, len(clusters))
         cells.append((keys, backend.asarray(table.counts)))
     return NamedTable(classes, clusters, *add_cells(backend, *cells))
+
+
+def united(parts: Sequence[np.ndarray], what: str) -> tuple[np.ndarray, list[np.ndarray]]:
+    """From sorted sets of labels: all of them, sorted, and where those of each part went."""
+    if all(part.dtype == parts[0].dtype and np.array_equal(part, parts[0]) for part in parts[1:]):
+        return parts[0], [np.arange(len(parts[0]))] * len(parts)
+    filled = [part for part in parts if len(part)] or [parts[0]]
+    # NumPy would turn 1 into "1" beside a string, and round int64 beside uint64.
+    dtype = None if len({part.dtype.kind for part in filled}) == 1 else object
+    try:
+        labels, ranks = np.unique(np.concatenate(filled, dtype=dtype), return_inverse=True)
+    except TypeError:
+        examples = {type(label): repr(label) for part in filled for label in part[:1].tolist()}
+        raise TypeError(
+            f"The {what} cannot be ordered together ({' and '.join(examples.values())}). "
+            "Use the same type of label in every batch or chunk."
+        ) from None
+    return labels, np.split(ranks, np.cumsum([len(part) for part in parts[:-1]]))
 
 
 def _ranked(labeling: Labeling, axes: Axes, is_used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,16 +116,6 @@ def _rekeyed(
     return backend.asarray(row_ranks * width)[rows] + backend.asarray(column_ranks)[columns]
 
 
-def _united(first: np.ndarray, second: np.ndarray, side: str) -> tuple[np.ndarray, list[np.ndarray]]:
-    """All labels, sorted, and where those of each part went."""
-    parts = [part for part in (first, second) if len(part)] or [first]
-    # NumPy would turn 1 into "1" beside a string, and round int64 beside uint64.
-    dtype = None if len({part.dtype.kind for part in parts}) == 1 else object
-    try:
-        labels, ranks = np.unique(np.concatenate(parts, dtype=dtype), return_inverse=True)
-    except TypeError:
-        raise TypeError(
-            f"The {side} labels of the two comparisons cannot be ordered together ({first[:1].tolist()[0]!r} "
-            f"and {second[:1].tolist()[0]!r}). Use the same type of label in every batch."
-        ) from None
-    return labels, [ranks[: len(first)], ranks[len(first) :]]
+def _position(labels: np.ndarray, label: object) -> int:
+    found = Labeling(labels, labels).value_of(label)
+    return -1 if found is None else found

@@ -7,8 +7,10 @@ import numpy as np
 
 from .._backends import Array, Backend
 from .._backends.label_loops import LOW, NOISE
-from .._inputs.labeling import Labeling
+from .._inputs.labeling import MISSING, Labeling
 from .axes import Stack, count_labels, find_axes, is_in_place, look_up
+from .named_table import united
+from .pieces import each_piece
 
 
 class Partition:
@@ -26,6 +28,7 @@ class Partition:
 
 
 def partition(backend: Backend, labeling: Labeling, *, noise: Any = None) -> Partition:
+    labeling = encoded(backend, labeling)
     axes = find_axes(backend, Stack.of(labeling, noise))
     counts = backend.to_host(count_labels(backend, axes))
     if (noise_position := axes.fields.item(0, NOISE)) >= 0:
@@ -43,3 +46,22 @@ def partition(backend: Backend, labeling: Labeling, *, noise: Any = None) -> Par
         lookup[positions] = np.arange(len(positions))
         codes = look_up(backend, axes, backend.asarray(lookup))
     return Partition(codes, counts[positions], lambda: labeling.labels_of(values))
+
+
+def encoded(backend: Backend, labeling: Labeling) -> Labeling:
+    """The labeling, with one code per sample on the host if it was deferred. Only those leave the workers."""
+    if not labeling.is_deferred:
+        return labeling
+    pieces = list(each_piece(backend, [labeling], _number_piece))
+    names, ranks = united([names for _, names in pieces], "labels")
+    codes, start = np.empty(len(labeling), np.int32), 0
+    for (local, _), lookup in zip(pieces, ranks, strict=True):
+        codes[start : start + len(local)] = np.append(lookup, MISSING).astype(np.int32)[local]
+        start += len(local)
+    return Labeling(codes, names, has_missing=bool(codes.min() == MISSING))
+
+
+def _number_piece(backend: Backend, pieces: list[Labeling]) -> tuple[np.ndarray, np.ndarray]:
+    found = partition(backend, pieces[0])
+    smallest = np.min_scalar_type(-1 - len(found.sizes))
+    return backend.to_host(found.codes.astype(smallest)), found.names

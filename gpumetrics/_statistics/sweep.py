@@ -8,12 +8,15 @@ import numpy as np
 
 from .._backends import Array, Backend
 from .._backends.label_loops import SAMPLES, SPAN
+from .._inputs.arrays import is_mapped
 from .._inputs.clusterings import Clusterings
 from .._inputs.labeling import Labeling
 from .axes import Axes, Stack, find_axes, is_in_place, narrowed, without_gaps
 from .contingency import BYTES_PER_KEY, count_tables, most_dense_cells
+from .counting import is_streamed, tables_one_by_one
 from .tables import Tables
 
+_LARGEST_LOOP = 1  # clusterings; so few do not repay planning a batch
 _WORTH_NARROWING = 12  # readings of the truth, to repay copying it into a smaller dtype
 _BYTES_COPIED_PER_SAMPLE = 16  # in the time that counting one sample takes
 _MOST_TABLES = 2**14  # in a batch, since each becomes a few Python objects
@@ -24,7 +27,13 @@ def tables_against(
     backend: Backend, truth: Labeling, clusterings: Clusterings, noise: Any
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     """Batches of tables, with the index of each one's clustering. A later table replaces an earlier one."""
-    is_narrowed = len(clusterings.names) >= _WORTH_NARROWING and truth.values.itemsize > 1
+    m = len(clusterings.names)
+    if m <= _LARGEST_LOOP or is_streamed(backend, truth) or _any_streamed(backend, clusterings, copies=1):
+        labelings = [truth, *map(clusterings.labeling, range(m))]
+        pairs = np.stack([np.zeros(m, int), np.arange(1, m + 1)], axis=1)
+        yield from tables_one_by_one(backend, labelings, pairs, noise, None)
+        return
+    is_narrowed = m >= _WORTH_NARROWING and truth.values.itemsize > 1
     rows = without_gaps(backend, find_axes(backend, Stack.of(truth), not (is_narrowed or truth.has_missing)))
     rows = narrowed(backend, [rows]) if is_narrowed else rows
     for indexes, stack in _stacks(backend, clusterings, noise):
@@ -45,6 +54,11 @@ def tables_between(
     backend: Backend, clusterings: Clusterings, first: np.ndarray, second: np.ndarray, noise: Any
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     """Batches of the tables of clusterings first[i] and second[i], with their i. Both sides have noise."""
+    m = len(clusterings.names)
+    if _any_streamed(backend, clusterings, copies=m):
+        labelings = list(map(clusterings.labeling, range(m)))
+        yield from tables_one_by_one(backend, labelings, np.stack([first, second], axis=1), noise, noise)
+        return
     indexes, parts = [], []
     for members, stack in _stacks(backend, clusterings, noise):
         axes = find_axes(backend, stack)
@@ -59,6 +73,12 @@ def tables_between(
     spans = fields[:, SPAN]
     for chosen in _batches(backend, spans[first] * spans[second], clusterings.n_samples):
         yield chosen, count_tables(backend, axes, axes, fields[first[chosen]], fields[second[chosen]])
+
+
+def _any_streamed(backend: Backend, clusterings: Clusterings, copies: int) -> bool:
+    return any(
+        is_streamed(backend, each, copies) for each in clusterings.labelings or [clusterings.labeling(0)]
+    )
 
 
 def _against(
@@ -99,7 +119,8 @@ def _stacks(backend: Backend, clusterings: Clusterings, noise: Any) -> Iterator[
     n, whole = clusterings.n_samples, clusterings.stack
     if whole is not None:
         value = clusterings.labeling(0).value_of(noise)
-        step = len(whole) if is_in_place(backend, whole) else _rows_that_fit(backend, n * whole.itemsize)
+        is_whole = is_in_place(backend, whole) and not is_mapped(whole)
+        step = len(whole) if is_whole else _rows_that_fit(backend, n * whole.itemsize)
         for start in range(0, len(whole), step):
             part = whole[start : start + step]
             yield start + np.arange(len(part)), Stack(part, [value] * len(part), [False] * len(part))

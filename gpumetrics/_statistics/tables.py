@@ -24,10 +24,16 @@ class Tables:
 
     @classmethod
     def single(
-        cls, backend: Backend, shape: tuple[int, int], counts: Array, keys: Array = None, noise: int = -1
+        cls,
+        backend: Backend,
+        shape: tuple[int, int],
+        counts: Array,
+        keys: Array = None,
+        noise: tuple[int, int] = (-1, -1),
     ) -> "Tables":
-        """One table from its counts, and their keys unless it is dense. `noise` is a column."""
-        layout = np.array([[0, 0, shape[0], -1, 0, 0, shape[1], noise, 0, 0, 0, len(counts)]], np.int64)
+        """One table from its counts, and their keys unless it is dense. `noise` is a row and a column."""
+        axes = 0, 0, shape[0], noise[0], 0, 0, shape[1], noise[1]
+        layout = np.array([[*axes, 0, 0, 0, len(counts)]], np.int64)
         keys = None if keys is None else backend.asarray(keys)
         return cls(backend, Cells(layout, backend.asarray(counts), keys))
 

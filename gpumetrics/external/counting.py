@@ -8,7 +8,9 @@ from .._statistics.tables import pair_counts
 from ._common import of_labels
 
 
-def rand_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> float:
+def rand_score(
+    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+) -> float:
     """The share of pairs of samples that are together in both labelings, or apart in both.
 
     With many clusters nearly all pairs are apart, so even random labels score close to 1.
@@ -17,6 +19,8 @@ def rand_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -35,10 +39,12 @@ def rand_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName
     >>> round(gm.rand_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.6667
     """
-    return pairs.rand(of_labels(pair_counts, labels_true, labels_pred, backend))
+    return pairs.rand(of_labels(pair_counts, labels_true, labels_pred, progress, backend))
 
 
-def adjusted_rand_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> float:
+def adjusted_rand_score(
+    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+) -> float:
     """ARI: (RI - E[RI]) / (1 - E[RI]), for the Rand index RI.
 
     E[RI] is the mean over all labelings with the same cluster sizes.
@@ -47,6 +53,8 @@ def adjusted_rand_score(labels_true: Labels, labels_pred: Labels, *, backend: Ba
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -65,10 +73,12 @@ def adjusted_rand_score(labels_true: Labels, labels_pred: Labels, *, backend: Ba
     >>> round(gm.adjusted_rand_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.2424
     """
-    return pairs.adjusted_rand(of_labels(pair_counts, labels_true, labels_pred, backend))
+    return pairs.adjusted_rand(of_labels(pair_counts, labels_true, labels_pred, progress, backend))
 
 
-def pair_jaccard_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> float:
+def pair_jaccard_score(
+    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+) -> float:
     """The pairs of samples that are together in both labelings, over those together in either.
 
     This is not scikit-learn's `jaccard_score`, which scores a classifier and depends on the label names.
@@ -77,6 +87,8 @@ def pair_jaccard_score(labels_true: Labels, labels_pred: Labels, *, backend: Bac
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -96,16 +108,20 @@ def pair_jaccard_score(labels_true: Labels, labels_pred: Labels, *, backend: Bac
     >>> round(gm.pair_jaccard_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.2857
     """
-    return pairs.jaccard(of_labels(pair_counts, labels_true, labels_pred, backend))
+    return pairs.jaccard(of_labels(pair_counts, labels_true, labels_pred, progress, backend))
 
 
-def fowlkes_mallows_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> float:
+def fowlkes_mallows_score(
+    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+) -> float:
     """The geometric mean of the precision and the recall of pairs that are put together.
 
     Parameters
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -124,10 +140,12 @@ def fowlkes_mallows_score(labels_true: Labels, labels_pred: Labels, *, backend: 
     >>> round(gm.fowlkes_mallows_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.4714
     """
-    return pairs.fowlkes_mallows(of_labels(pair_counts, labels_true, labels_pred, backend))
+    return pairs.fowlkes_mallows(of_labels(pair_counts, labels_true, labels_pred, progress, backend))
 
 
-def purity_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> float:
+def purity_score(
+    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+) -> float:
     """The share of samples that belong to the largest true class of their predicted cluster.
 
     Splitting a cluster never lowers it, so compare only clusterings with similar numbers of clusters.
@@ -136,6 +154,8 @@ def purity_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendNa
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -154,4 +174,4 @@ def purity_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendNa
     >>> round(gm.purity_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.6667
     """
-    return of_labels(CATALOG["purity"].of, labels_true, labels_pred, backend)
+    return of_labels(CATALOG["purity"].of, labels_true, labels_pred, progress, backend)

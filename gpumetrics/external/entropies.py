@@ -2,17 +2,19 @@
 
 from typing import Any
 
-from .._backends import BackendName, select_backend
+from .._backends import BackendName
 from .._backends.label_loops import SAMPLES
 from .._inputs.labels import Labels, read_labels
 from .._scores import information
 from .._statistics.chance import Chance, chance
-from .._statistics.contingency import cluster_sizes
+from .._statistics.counting import cluster_sizes
 from .._statistics.tables import Tables, entropies
-from ._common import of_labels, of_table
+from ._common import backend_for, of_labels, of_table
 
 
-def entropy(labels: Labels, *, base: float | None = None, backend: BackendName = None) -> float:
+def entropy(
+    labels: Labels, *, base: float | None = None, progress: bool | None = None, backend: BackendName = None
+) -> float:
     """The entropy of a labeling: -Σ p log p over the shares p of its clusters.
 
     Parameters
@@ -21,6 +23,8 @@ def entropy(labels: Labels, *, base: float | None = None, backend: BackendName =
         The cluster of each sample.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -41,12 +45,17 @@ def entropy(labels: Labels, *, base: float | None = None, backend: BackendName =
     """
     unit = information.nats_per_unit(base)
     labeling = read_labels(labels, "labels")
-    with select_backend(backend, labeling.values) as chosen:
+    with backend_for(backend, progress, labeling) as chosen:
         return entropies(cluster_sizes(chosen, labeling))[0].true / unit
 
 
 def joint_entropy(
-    labels_true: Labels, labels_pred: Labels, *, base: float | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    base: float | None = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """H(true, pred): the entropy of the pairs of labels.
 
@@ -56,6 +65,8 @@ def joint_entropy(
         The known class and the predicted cluster of each sample.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -75,11 +86,16 @@ def joint_entropy(
     2.0
     """
     unit = information.nats_per_unit(base)
-    return information.joint_entropy(of_labels(entropies, labels_true, labels_pred, backend)) / unit
+    return information.joint_entropy(of_labels(entropies, labels_true, labels_pred, progress, backend)) / unit
 
 
 def conditional_entropy(
-    labels_true: Labels, labels_pred: Labels, *, base: float | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    base: float | None = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """H(true given pred): what is still unknown of the class once the cluster is known.
 
@@ -89,6 +105,8 @@ def conditional_entropy(
         The known class and the predicted cluster of each sample.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -108,11 +126,16 @@ def conditional_entropy(
     0.6365
     """
     unit = information.nats_per_unit(base)
-    return of_labels(entropies, labels_true, labels_pred, backend).true_given_pred / unit
+    return of_labels(entropies, labels_true, labels_pred, progress, backend).true_given_pred / unit
 
 
 def variation_of_information(
-    labels_true: Labels, labels_pred: Labels, *, base: float | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    base: float | None = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """H(true given pred) + H(pred given true): a distance between partitions.
 
@@ -124,6 +147,8 @@ def variation_of_information(
         The known class and the predicted cluster of each sample.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -144,7 +169,10 @@ def variation_of_information(
     """
     unit = information.nats_per_unit(base)
     return (
-        information.variation_of_information(of_labels(entropies, labels_true, labels_pred, backend)) / unit
+        information.variation_of_information(
+            of_labels(entropies, labels_true, labels_pred, progress, backend)
+        )
+        / unit
     )
 
 
@@ -154,6 +182,7 @@ def mutual_info_score(
     *,
     contingency: Any = None,
     base: float | None = None,
+    progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
     """The mutual information H(true) - H(true given pred).
@@ -168,6 +197,8 @@ def mutual_info_score(
         A table of counts to use instead. The labels are then ignored, and may be None.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -190,12 +221,20 @@ def mutual_info_score(
     """
     unit = information.nats_per_unit(base)
     if contingency is not None:
-        return information.mutual_information(of_table(entropies, contingency, backend)) / unit
-    return information.mutual_information(of_labels(entropies, labels_true, labels_pred, backend)) / unit
+        return information.mutual_information(of_table(entropies, contingency, progress, backend)) / unit
+    return (
+        information.mutual_information(of_labels(entropies, labels_true, labels_pred, progress, backend))
+        / unit
+    )
 
 
 def expected_mutual_information(
-    contingency: Any, n_samples: int, *, base: float | None = None, backend: BackendName = None
+    contingency: Any,
+    n_samples: int,
+    *,
+    base: float | None = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """The mean mutual information over all labelings with the cluster sizes of a table.
 
@@ -207,6 +246,8 @@ def expected_mutual_information(
         The sum of the table.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -232,4 +273,7 @@ def expected_mutual_information(
             raise ValueError(f"n_samples is {n_samples!r}, but contingency counts {counted}. Pass its sum.")
         return chance(tables)
 
-    return information.expected_mutual_information(of_table(checked_chance, contingency, backend)) / unit
+    return (
+        information.expected_mutual_information(of_table(checked_chance, contingency, progress, backend))
+        / unit
+    )

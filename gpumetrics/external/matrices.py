@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._backends import Array, BackendName, select_backend
+from .._backends import Array, BackendName
 from .._inputs.labels import Labels, read_label_pair
 from .._scores import pairs
-from .._statistics.contingency import contingency
-from .._statistics.named_table import NamedTable, finished_matrix, named_table
+from .._statistics.contingency import Contingency
+from .._statistics.counting import count_pair, named
+from .._statistics.named_table import NamedTable, finished_matrix
 from .._statistics.tables import Tables, pair_counts
-from ._common import of_labels
+from ._common import backend_for, of_labels
 
 
 def contingency_matrix(
@@ -24,6 +25,7 @@ def contingency_matrix(
     eps: float | None = None,
     sparse: bool = False,
     dtype: DTypeLike = np.int64,
+    progress: bool | None = None,
     backend: BackendName = None,
 ) -> Any:
     """The number of samples in each class (rows) and cluster (columns), both in sorted order of label.
@@ -38,6 +40,8 @@ def contingency_matrix(
         Return a SciPy CSR matrix, whose memory grows only with the occupied cells.
     dtype : dtype, default=numpy.int64
         The type of the counts.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -57,12 +61,13 @@ def contingency_matrix(
     if eps is not None and not (isinstance(eps, Real) and 0 <= eps < math.inf):
         raise ValueError(f"eps must be a finite number, 0 or more, not {eps!r}.")
     true, pred = read_label_pair(labels_true, labels_pred)
-    with select_backend(backend, true.values, pred.values) as chosen:
-        counted = contingency(chosen, true, pred)
+    with backend_for(backend, progress, true, pred) as chosen:
+        counted = count_pair(chosen, true, pred)
         is_plain = eps is None and not sparse and np.dtype(dtype) == np.int64
-        if is_plain and (matrix := finished_matrix(counted, true, pred)) is not None:
+        matrix = finished_matrix(counted, true, pred) if isinstance(counted, Contingency) else None
+        if is_plain and matrix is not None:
             return chosen.deliver(matrix)
-        table = named_table(counted, true, pred)
+        table = named(counted, true, pred)
         _require_room(table, np.dtype(dtype))
         if sparse:
             return _sparse(table.on_host(), dtype)
@@ -71,7 +76,9 @@ def contingency_matrix(
         return chosen.deliver(_dense(chosen.xp, table, dtype, eps))
 
 
-def pair_confusion_matrix(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> Array:
+def pair_confusion_matrix(
+    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+) -> Array:
     """Ordered pairs of samples, by whether each labeling puts them together.
 
     Row 1 is together in `labels_true`, and column 1 is together in `labels_pred`.
@@ -80,6 +87,8 @@ def pair_confusion_matrix(labels_true: Labels, labels_pred: Labels, *, backend: 
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -105,7 +114,7 @@ def pair_confusion_matrix(labels_true: Labels, labels_pred: Labels, *, backend: 
             return [np.array(pairs.confusion(counts), object)]
         return [tables.backend.deliver(np.array(pairs.confusion(counts), np.int64))]
 
-    return of_labels(matrices, labels_true, labels_pred, backend)
+    return of_labels(matrices, labels_true, labels_pred, progress, backend)
 
 
 def _require_room(table: NamedTable, dtype: np.dtype) -> None:

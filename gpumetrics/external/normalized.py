@@ -14,6 +14,7 @@ def normalized_mutual_info_score(
     labels_pred: Labels,
     *,
     average_method: AverageMethod = "arithmetic",
+    progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
     """NMI: the mutual information divided by a mean of the two entropies.
@@ -26,6 +27,8 @@ def normalized_mutual_info_score(
         The known class and the predicted cluster of each sample.
     average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean that is taken of the two entropies.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -45,7 +48,7 @@ def normalized_mutual_info_score(
     0.5158
     """
     information.check_average_method(average_method)
-    observed = of_labels(entropies, labels_true, labels_pred, backend)
+    observed = of_labels(entropies, labels_true, labels_pred, progress, backend)
     return information.normalized_mutual_information(observed, average_method)
 
 
@@ -54,6 +57,7 @@ def adjusted_mutual_info_score(
     labels_pred: Labels,
     *,
     average_method: AverageMethod = "arithmetic",
+    progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
     """AMI: (MI - E[MI]) / (a mean of the two entropies - E[MI]).
@@ -67,6 +71,8 @@ def adjusted_mutual_info_score(
         The known class and the predicted cluster of each sample.
     average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean that is taken of the two entropies.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -86,17 +92,21 @@ def adjusted_mutual_info_score(
     0.2988
     """
     information.check_average_method(average_method)
-    expected = of_labels(chance, labels_true, labels_pred, backend)
+    expected = of_labels(chance, labels_true, labels_pred, progress, backend)
     return information.adjusted_mutual_information(expected, average_method)
 
 
-def homogeneity_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> float:
+def homogeneity_score(
+    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+) -> float:
     """How far each cluster holds only one class: 1 - H(true given pred) / H(true).
 
     Parameters
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -116,16 +126,20 @@ def homogeneity_score(labels_true: Labels, labels_pred: Labels, *, backend: Back
     >>> gm.homogeneity_score([0, 0, 1, 1], [0, 0, 1, 2])
     1.0
     """
-    return information.homogeneity(of_labels(entropies, labels_true, labels_pred, backend))
+    return information.homogeneity(of_labels(entropies, labels_true, labels_pred, progress, backend))
 
 
-def completeness_score(labels_true: Labels, labels_pred: Labels, *, backend: BackendName = None) -> float:
+def completeness_score(
+    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+) -> float:
     """How far each class lies in only one cluster: 1 - H(pred given true) / H(pred).
 
     Parameters
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -145,11 +159,16 @@ def completeness_score(labels_true: Labels, labels_pred: Labels, *, backend: Bac
     >>> gm.completeness_score([0, 0, 1, 2], [0, 0, 1, 1])
     1.0
     """
-    return information.completeness(of_labels(entropies, labels_true, labels_pred, backend))
+    return information.completeness(of_labels(entropies, labels_true, labels_pred, progress, backend))
 
 
 def v_measure_score(
-    labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    beta: float = 1.0,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """The weighted harmonic mean of homogeneity h and completeness c: (1 + β) h c / (β h + c).
 
@@ -161,6 +180,8 @@ def v_measure_score(
         The known class and the predicted cluster of each sample.
     beta : float, default=1.0
         How many times as much completeness weighs as homogeneity.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -184,7 +205,12 @@ def v_measure_score(
 
 
 def homogeneity_completeness_v_measure(
-    labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    beta: float = 1.0,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> tuple[float, float, float]:
     """`homogeneity_score`, `completeness_score` and `v_measure_score`, from one pass over the labels.
 
@@ -194,6 +220,8 @@ def homogeneity_completeness_v_measure(
         The known class and the predicted cluster of each sample.
     beta : float, default=1.0
         How many times as much completeness weighs as homogeneity.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
         Where to compute. By default, where the labels are.
 
@@ -214,5 +242,5 @@ def homogeneity_completeness_v_measure(
     (0.0, 1.0, 0.0)
     """
     information.check_beta(beta)
-    h = of_labels(entropies, labels_true, labels_pred, backend)
+    h = of_labels(entropies, labels_true, labels_pred, progress, backend)
     return information.homogeneity(h), information.completeness(h), information.v_measure(h, float(beta))

@@ -42,6 +42,7 @@ def _logarithms() -> np.ndarray:
 class CpuLabelLoops(LabelLoops):
     dense_cells_per_sample = 2
     samples_per_call = 2**15
+    samples_per_step = 2**28
 
     def label_bounds(self, stack: np.ndarray) -> np.ndarray:
         stack = read_only(stack)
