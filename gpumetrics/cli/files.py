@@ -31,13 +31,16 @@ class Sheet(NamedTuple):
     def column(self, name: str, option: str) -> Column:
         if name in self.columns:
             return self.columns[name]
-        close = [known for known in self.columns if known.casefold() == name.casefold()]
-        close = close or difflib.get_close_matches(name, self.columns, n=1)
+        close = difflib.get_close_matches(name, self.columns, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(list(self.columns))}."
         raise ValueError(f"{option}: {self.path} has no column {name!r}. {hint}")
 
     def __str__(self) -> str:
         how = "" if self.layout is None else " below its header" if self.layout.header else " and no header"
+        if self.layout and self.layout.width == 1 and self.n_rows:
+            [cells] = self.columns.values()
+            if (blank := pc.index(pc.utf8_trim_whitespace(cells), "").as_py()) >= 0:
+                how += f" (row {blank + 1:,} is blank, which in a single column is a missing label)"
         return f"{self.path} has {self.n_rows:,} rows{how}"
 
 
@@ -51,7 +54,13 @@ def read_sheet(path: Path, reading: Reading, holds_points: bool = False) -> Shee
         sheet = _read_text(path, reading, holds_points)
     if sheet.n_rows == 0:
         raise ValueError(f"{sheet}, so there is nothing to score.")
-    return sheet
+    return _spelled_as_in_options(sheet, reading)
+
+
+def _spelled_as_in_options(sheet: Sheet, reading: Reading) -> Sheet:
+    absent = {key: name for key, name in reading.named_columns.items() if name not in sheet.columns}
+    columns = {absent.pop(name.casefold(), name): column for name, column in sheet.columns.items()}
+    return sheet._replace(columns=columns)
 
 
 def _read_npy(path: Path, holds_points: bool) -> Sheet:

@@ -46,7 +46,7 @@ def find_layout(lines: list[str], reading: Reading) -> Layout:
     if not rows:
         raise ValueError("is empty")
     width, _ = _usual_width(rows)
-    start, guess = _first_row(rows, width, reading.named_columns)
+    start, guess = _first_row(rows, width, set(reading.named_columns))
     if reading.header is not None:
         guess = _Guess(reading.header, True)
     first = rows[start]
@@ -105,38 +105,40 @@ def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Gue
     """The index of the first row below any title lines, and what that row is."""
     fitting = [index for index, row in enumerate(rows) if len(row.cells) == width]
 
-    def guess(index: int) -> _Guess:
+    def evidence(index: int) -> tuple[list[str], list[Sequence[str]], set[str]]:
         below = [rows[later].cells for later in fitting if later > index]
-        return _guess(rows[index].cells, list(zip(*below, strict=True)) or [()] * width, named)
+        return rows[index].cells, list(zip(*below, strict=True)) or [()] * width, named
 
-    start, found = fitting[0], guess(fitting[0])
-    for title, index in pairwise(fitting[:_MOST_TITLES]):
-        is_cut_off = rows[index].start > rows[title].stop
-        if not _may_be_title(rows[title].cells, is_cut_off, named):
+    start, guess = fitting[0], _guess(*evidence(fitting[0]))
+    for above, index in pairwise(fitting[:_MOST_TITLES]):
+        title = rows[above].cells
+        is_set_apart = rows[index].start > rows[above].stop or not all(title)
+        is_prose = " " in "".join(title)
+        if not _is_word(title[0]) or _has_name(title, named) or not (is_set_apart or is_prose):
             break
-        if (later := guess(index)).is_header:
-            # A full row may be the header itself, above a sample with a rare label.
-            is_plain = is_cut_off or not all(rows[title].cells) or bool(named & set(rows[index].cells))
-            if is_plain or later.is_sure:
-                start, found = index, _Guess(True, later.is_sure and is_plain)
-    return start, found
+        if (is_set_apart or _has_name(rows[index].cells, named)) and (
+            later := _guess(*evidence(index))
+        ).is_header:
+            start, guess = index, later
+        elif _is_evident_header(*evidence(index)):
+            # The title could also be a header with a space in it, above a sample with a rare label.
+            start, guess = index, _Guess(True, False)
+    return start, guess
 
 
-def _may_be_title(cells: list[str], is_cut_off: bool, named: set[str]) -> bool:
-    if is_number(cells[0]) or not cells[0] or named & set(cells):
-        return False
-    return is_cut_off or " " in cells[0] or (len(cells) > 1 and not all(cells))
+def _is_evident_header(first: list[str], columns: list[Sequence[str]], named: set[str]) -> bool:
+    """It has a name from the options, a word above numbers, or nothing above a column of row names."""
+    is_indexed = len(first) > 1 and not first[0] and len(columns[0]) > 1 and _are_distinct(columns[0])
+    has_word = any(_is_word(cell) and _are_numbers(below) for cell, below in zip(first, columns, strict=True))
+    return _has_name(first, named) or has_word or is_indexed
 
 
 def _guess(first: list[str], columns: list[Sequence[str]], named: set[str]) -> _Guess:
-    is_index = len(first) > 1 and not first[0] and _are_distinct(columns[0]) and all(columns[0])
-    if named & set(first) or (is_index and any(columns[0])):
+    if _is_evident_header(first, columns, named):
         return _Guess(True, True)
     words = [pair for pair in zip(first, columns, strict=True) if _is_word(pair[0])]
     if not words:
         return _guess_of_numbers(first, columns)
-    if any(_are_numbers(column) for _, column in words):
-        return _Guess(True, True)
     if recurring := [set(column) - {word} for word, column in words if word in column]:
         # One word among numbers is a label such as "noise", or a header that comes again.
         return _Guess(False, not any(map(_are_numbers, recurring)))
@@ -153,8 +155,13 @@ def _guess_of_numbers(first: list[str], columns: list[Sequence[str]]) -> _Guess:
     is_new = not any(cell in column for cell, column in zip(first, columns, strict=True))
     is_foreign = is_new and not any(map(_are_distinct, columns))
     is_rising = len(numbers) == len(first) > 1 and all(a < b for a, b in pairwise(numbers))
-    is_header = (is_counting and len(first) > 2) or (is_rising and is_foreign)
+    has_fractions = any("." in cell for column in columns for cell in column)
+    is_header = (is_counting and (len(first) > 2 or has_fractions)) or (is_rising and is_foreign)
     return _Guess(is_header, not (is_counting or is_rising or is_foreign))
+
+
+def _has_name(cells: list[str], named: set[str]) -> bool:
+    return not named.isdisjoint(map(str.casefold, cells))
 
 
 def _is_word(cell: str) -> bool:

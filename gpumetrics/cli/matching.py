@@ -1,5 +1,7 @@
 """Matches the rows of several files, by ID or by position."""
 
+from collections.abc import Container
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -60,11 +62,11 @@ def require_known_headers(sheets: list[Sheet]) -> None:
         )
 
 
-def undeclared_ids(sheets: list[Sheet], named: set[str]) -> set[str]:
+def undeclared_ids(sheets: list[Sheet], named: Container[str]) -> set[str]:
     """Without --on: the columns that several files share, and that differ in every row."""
     tables = [sheet for sheet in sheets if len(sheet.columns) > 1]
     found = set()
-    for name in {name: None for sheet in tables for name in sheet.columns if name not in named}:
+    for name in {name: None for sheet in tables for name in sheet.columns if name.casefold() not in named}:
         holders = [sheet for sheet in tables if name in sheet.columns]
         if len(holders) > 1 and all(is_unique(sheet.columns[name]) for sheet in holders):
             ids = [as_text(sheet, name, sheet.columns[name]) for sheet in holders]

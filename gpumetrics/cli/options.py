@@ -7,7 +7,9 @@ from typing import Annotated, NamedTuple
 from typer import Argument, Option
 
 # What R, pandas, spreadsheets and databases write for a missing value.
-MISSING_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
+MISSING_WORDS = frozenset(
+    "NA N/A n/a <NA> NaN nan NULL null None #N/A #VALUE! #REF! #NAME? #NUM! #DIV/0!".split()  # noqa: SIM905
+)
 
 
 class Format(StrEnum):
@@ -35,8 +37,9 @@ class Reading(NamedTuple):
     encoding: str
 
     @property
-    def named_columns(self) -> set[str]:
-        return {name for name in (self.on, self.true, *self.pred) if name}
+    def named_columns(self) -> dict[str, str]:
+        """By their case-folded form, since one export has "id" where the other has "ID"."""
+        return {name.casefold(): name for name in (self.on, self.true, *self.pred) if name}
 
     @property
     def missing_words(self) -> set[str]:

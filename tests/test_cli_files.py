@@ -1,0 +1,232 @@
+"""A file as people save it gives the result of a clean one, or a message that names the cause."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+from .command_line import command, table  # noqa: F401
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+TRUE = ["cat", "cat", "cat", "dog", "dog", "owl", "owl", "owl"]
+PRED = [1, 1, 2, 2, 2, 0, 0, 1]
+IDS = [f"r{number}" for number in range(8)]
+ARI = pytest.approx(adjusted_rand_score(TRUE, PRED), abs=1e-12)
+X = np.random.default_rng(0).normal(size=(8, 2))
+
+RUNS = table({"id": IDS, "run": PRED})
+ONE_COLUMN = table({"run": PRED})
+
+
+def only(scores, name="ari"):
+    [row] = scores.values()
+    return row[name]
+
+
+SAVED_AS = {
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "Windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "old Mac line ends": lambda text: text.replace("\n", "\r"),
+    "capitals": lambda text: text.replace("id", "ID"),
+    "no last line end": str.rstrip,
+    "blank lines around": lambda text: f"\n\n{text}\n \n\n",
+    "a title": lambda text: "Results of March\n" + text,
+    "a title and a gap": lambda text: "Results\n\n" + text,
+    "a title with a comma": lambda text: "Results, as of March\n" + text,
+    "spaces": lambda text: text.replace(",", " , ").replace("\n", " \n"),
+    "quotes": lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
+    "a comma after each row": lambda text: text.replace("\n", ",\n"),
+}
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_ways_of_saving_change_nothing(command, save):
+    command.write({"t.csv": save(table({"id": IDS[::-1], "class": TRUE[::-1]})), "r.csv": save(RUNS)})
+    assert command.scores("compare t.csv r.csv --on id")["run"]["ari"] == ARI
+    command.write({"t.csv": table({"class": TRUE}), "r.csv": save(ONE_COLUMN)})
+    assert command.scores("compare t.csv r.csv")["run"]["ari"] == ARI
+
+
+@pytest.mark.parametrize("blank", ["\n", ",\n", "  \n", ",,,\n"])
+def test_blank_rows_and_padded_titles(command, blank):
+    runs = "Results,\n" + blank + RUNS.replace("r3", blank + "r3") + blank
+    command.write({"t.csv": table({"id": IDS, "class": TRUE}), "r.csv": runs})
+    assert only(command.scores("compare t.csv r.csv --on id")) == ARI
+    assert only(command.scores("compare t.csv r.csv")) == ARI
+
+
+@pytest.mark.parametrize("true_header", [True, False])
+@pytest.mark.parametrize("pred_header", [True, False])
+def test_no_header_is_scored_and_no_sample_lost(command, true_header, pred_header):
+    command.write({"t.csv": table({"t": TRUE}, header=true_header)})
+    command.write({"r.csv": table({"p": PRED}, header=pred_header)})
+    assert only(command.scores("compare t.csv r.csv")) == ARI
+
+
+@pytest.mark.parametrize("names", [(0, 1, 2), (3, 4, 5), (0.1, 0.2, 0.5)])
+def test_clusterings_named_by_numbers(command, names):
+    command.write({"t.csv": table({"t": TRUE}), "r.csv": table(dict.fromkeys(names, PRED))})
+    scores = command.scores("compare t.csv r.csv")
+    assert {name: row["ari"] for name, row in scores.items()} == dict.fromkeys(map(str, names), ARI)
+
+
+@pytest.mark.parametrize(
+    ("true", "pred"),
+    [("0 0 1 1 2", "0 1 1 1 0"), ("emu cat cat dog owl", "x a a b c"), ("e1 e2 e2 e3 e3", "c9 c1 c1 c1 c2")],
+)
+def test_a_first_row_in_doubt_needs_the_option(command, true, pred):
+    true, pred = true.split(), pred.split()
+    command.write({"t.csv": "\n".join(true), "r.csv": "\n".join(pred)})
+    assert "may be a header or a sample. Pass --header or --no-header" in command.error("compare t.csv r.csv")
+    for option, start in [("--no-header", 0), ("--header", 1)]:
+        expected = adjusted_rand_score(true[start:], pred[start:])
+        assert only(command.scores("compare t.csv r.csv", option)) == pytest.approx(expected)
+
+
+def test_labels_and_ids_are_text(command):
+    ids, labels = [str(10**20 + number) for number in range(4)], ["1.1", "1.1", "1.10", "01.1"]
+    command.write({"t.csv": table({"id": ids, "t": list("aabc")})})
+    command.write({"r.csv": table({"id": ids[::-1], "p": labels[::-1]})})
+    assert only(command.scores("compare t.csv r.csv --on id")) == 1
+
+
+@pytest.mark.parametrize("gap", ["", '""', "NA", "NaN"])
+def test_missing_labels(command, gap):
+    command.write({"t.csv": table({"t": TRUE}), "r.csv": table({"p": [*PRED[:2], gap, *PRED[3:]]})})
+    assert "'p' lacks 1 of its labels, the first in row 3" in command.error("compare t.csv r.csv")
+    row = command.scores("compare t.csv r.csv --missing drop")["p"]
+    assert row["ari"] == pytest.approx(adjusted_rand_score(TRUE[:2] + TRUE[3:], PRED[:2] + PRED[3:]))
+    assert row["coverage"] == 7 / 8
+
+
+def test_a_blank_line_in_a_single_column_is_pointed_out(command):
+    command.write({"t.csv": table({"t": TRUE}), "r.csv": ONE_COLUMN.replace("0", "\n0", 1)})
+    assert "row 6 is blank" in command.error("compare t.csv r.csv")
+
+
+def test_a_sample_may_lack_every_label(command):
+    labels = [*PRED[:7], ""]
+    command.write({"t.csv": table({"t": TRUE}), "r.csv": table({"p": labels, "q": labels})})
+    assert command.scores("compare t.csv r.csv --missing drop")["q"]["coverage"] == 7 / 8
+
+
+def test_na_can_be_a_label(command):
+    command.write({"t.csv": table({"t": TRUE}).replace("owl", "NA"), "r.csv": ONE_COLUMN})
+    assert "--na '' if NA is a label" in command.error("compare t.csv r.csv")
+    assert only(command.scores("compare t.csv r.csv --na", "")) == ARI
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_need_the_option(command, encoding):
+    command.write(
+        {"t.csv": table({"t": TRUE}).encode(encoding), "r.csv": table({"é": PRED}).encode(encoding)}
+    )
+    assert "r.csv is not utf-8 text" in command.error("compare t.csv r.csv")
+    assert command.scores("compare t.csv r.csv --encoding", encoding)["é"]["ari"] == ARI
+
+
+def test_labels_that_hold_a_delimiter(command):
+    command.write({"t.csv": table({"t": [f"pet;{name}" for name in TRUE]}), "r.csv": ONE_COLUMN})
+    assert "--delimiter" in command.error("compare t.csv r.csv")
+    assert only(command.scores("compare t.csv r.csv --delimiter ,")) == ARI
+
+
+@pytest.mark.parametrize(
+    ("runs", "cause"),
+    [
+        ("", "r.csv is empty"),
+        ("id,run\n", "0 rows below its header"),
+        (RUNS.replace("r4,2", "r4,2,9"), "3 in 'r4,2,9'"),
+        (RUNS + "Total\n", "1 in 'Total'"),
+        (RUNS + RUNS, "repeats its header in row 9"),
+        (RUNS.replace("r4,2", 'r4,"2'), "quote left open"),
+        (RUNS.replace("r4", "r1"), "ID 'r1' in rows 2 and 5"),
+        (RUNS.replace("r4", ""), "no ID in row 5"),
+        (RUNS.replace("\nr", "\nR"), "No ID is in every file"),
+        (RUNS.replace("id", "uid"), "no column 'id'. Did you mean 'uid'?"),
+        (RUNS.replace("run", "id"), "more than one column named 'id'"),
+        (table({"id": IDS}), "only IDs"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_the_cause(command, runs, cause):
+    command.write({"t.csv": table({"id": IDS, "class": TRUE}), "r.csv": runs})
+    assert cause in command.error("compare t.csv r.csv --on id")
+
+
+@pytest.mark.parametrize("name", ["r.npy", "r.parquet"])
+def test_a_misnamed_file_is_refused(command, name):
+    command.write({"t.csv": table({"t": TRUE}), name: RUNS})
+    assert f"error: {name}" in command.error("compare t.csv", name)
+
+
+def test_npy_files_are_never_unpickled(command):
+    np.save("t.npy", np.array(TRUE, object))
+    assert "no .npy file of numbers or strings" in command.error("compare t.npy t.npy")
+
+
+@pytest.mark.parametrize("dtype", ["i1", ">i4", "u8", "f2", "f8", "U1", "S1"])
+def test_npy_labels(command, dtype):
+    stack = np.array([PRED, [0] * 7 + [1]]).astype(dtype)
+    np.save("t.npy", TRUE)
+    for array, name in [(stack[0], "r"), (stack, "0"), (stack.T, "0")]:
+        np.save("r.npy", array)
+        assert command.scores("compare t.npy r.npy")[name]["ari"] == ARI
+
+
+def test_parquet_meets_csv_by_id(command):
+    gaps = [None, *PRED[1:]]
+    frame = pd.DataFrame({"id": range(8), "category": pd.Categorical(PRED), "gaps": gaps}, IDS)
+    frame[::-1].to_parquet("r.parquet")
+    command.write({"t.csv": table({"id": range(8), "class": TRUE})})
+    scores = command.scores("compare t.csv r.parquet --on id --missing drop")
+    assert {name: row["coverage"] for name, row in scores.items()} == {"category": 1, "gaps": 7 / 8}
+    assert scores["category"]["ari"] == ARI
+    assert "'gaps' lacks 1 of its labels, the first in row 8" in command.error(
+        "compare t.csv r.parquet --on id"
+    )
+
+
+def test_the_index_of_pandas_is_no_clustering(command):
+    pd.Series(TRUE).to_csv("t.csv")
+    pd.DataFrame({"run": PRED}).to_csv("r.csv")
+    assert only(command.scores("compare t.csv r.csv")) == ARI
+
+
+POINTS = {
+    "x.npy": lambda name: np.save(name, X),
+    "spaces.txt": lambda name: np.savetxt(name, X),
+    "bare.csv": lambda name: np.savetxt(name, X, delimiter=","),
+    "indexed.csv": lambda name: pd.DataFrame(X).to_csv(name),
+    "counted.csv": lambda name: pd.DataFrame(X).to_csv(name, index=False),
+    "german.csv": lambda name: pd.DataFrame(X, columns=["a", "b"]).to_csv(name, sep=";", decimal=","),
+    "columns.parquet": lambda name: pd.DataFrame(X, columns=["a", "b"]).to_parquet(name),
+    "lists.parquet": lambda name: pa.parquet.write_table(pa.table({"embedding": X.tolist()}), name),
+}
+
+
+@pytest.mark.parametrize("name", POINTS)
+def test_points_in_any_form(command, name):
+    POINTS[name](name)
+    command.write({"r.csv": ONE_COLUMN})
+    found = only(command.scores("evaluate r.csv --points", name), "silhouette")
+    assert found == pytest.approx(silhouette_score(X, PRED), abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("", "no finite number in row 8"),
+        ("inf", "no finite number in row 8"),
+        ("5 kg", "'5 kg'"),
+        ("1,234", "'1,234'"),
+    ],
+)
+def test_points_that_are_no_plain_numbers(command, cell, cause):
+    command.write({"r.csv": ONE_COLUMN, "x.csv": table({"a": X[:, 0], "b": [*PRED[:7], cell]}, ";")})
+    error = command.error("evaluate r.csv --points x.csv")
+    assert "x.csv: column 'b'" in error and cause in error
