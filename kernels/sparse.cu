@@ -31,7 +31,8 @@ __device__ double by_merging(SparseRow x, SparseRow y, int p) {
 __global__ void sparse_distances(const i64* left_starts, const i32* left_indexes, const double* left_values,
                                  const i64* rows, const i64* right_starts, const i32* right_indexes,
                                  const double* right_values, const i64* feature_starts, const i32* feature_indexes,
-                                 const double* feature_values, const double* norms, i64 n, int p, double* out) {
+                                 const double* feature_values, const double* norms, i64 n, int p, bool root,
+                                 double* out) {
   const SparseRow x = row_of(left_starts, left_indexes, left_values, rows[blockIdx.x]);
   double *shared = out + blockIdx.x * n, norm = 0;
   for (i64 column = threadIdx.x; column < n; column += blockDim.x) shared[column] = 0;
@@ -47,9 +48,10 @@ __global__ void sparse_distances(const i64* left_starts, const i32* left_indexes
   }
   __syncthreads();
   for (i64 column = threadIdx.x; column < n; column += blockDim.x) {
-    const double both = norm + norms[column], distance = both - shared[column];
-    shared[column] = distance >= CANCELLED * both
-                         ? distance
-                         : by_merging(x, row_of(right_starts, right_indexes, right_values, column), p);
+    const double both = norm + norms[column];
+    double distance = both - shared[column];
+    if (distance < CANCELLED * both)
+      distance = by_merging(x, row_of(right_starts, right_indexes, right_values, column), p);
+    shared[column] = root ? sqrt(distance) : distance;
   }
 }

@@ -11,7 +11,16 @@ from gpumetrics._backends import select_backend
 from gpumetrics._backends.work import Rule
 from gpumetrics._inputs.labels import read_labels
 from gpumetrics._inputs.metrics import read_metric
-from gpumetrics._statistics.geometry import diameter, extremes, manhattan, plain, plans, pruned, separation
+from gpumetrics._statistics.geometry import (
+    diameter,
+    dunn,
+    extremes,
+    manhattan,
+    plain,
+    plans,
+    pruned,
+    separation,
+)
 from gpumetrics._statistics.geometry.pointset import PointSet
 from gpumetrics.internal._call import clusters_of
 from tests import reference_points as reference
@@ -170,7 +179,8 @@ def test_dunn_by_bounds_on_hostile_data(backend, monkeypatch, kind, dtype, cells
     monkeypatch.setattr(separation, "_spatial_count", lambda space: 7)
     monkeypatch.setattr(diameter, "_FIRST_ROWS", 1)
     monkeypatch.setattr(diameter, "_repays_bounds", lambda space, plain_seconds: True)
-    monkeypatch.setattr("gpumetrics._statistics.geometry.dunn.separation", by_cells)
+    monkeypatch.setattr(dunn, "separation", by_cells)
+    monkeypatch.setattr(dunn, "seconds", lambda *_: np.inf)
     for seed, (d, metric) in enumerate([(2, "euclidean"), (9, "euclidean"), (3, "manhattan"), (4, "cosine")]):
         check_score("dunn_score", *HOSTILE[kind](280, d, dtype, seed), metric=metric)
 

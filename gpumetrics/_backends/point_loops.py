@@ -183,9 +183,17 @@ class PointLoops(Runtime):
 
     @abstractmethod
     def sparse_distances(
-        self, left: Compressed, rows: Array, right: Compressed, by_feature: Compressed, norms: Array, p: int
+        self,
+        left: Compressed,
+        rows: Array,
+        right: Compressed,
+        by_feature: Compressed,
+        norms: Array,
+        p: int,
+        root: bool,
     ) -> Array:
         """The matrix of `sum |x - y|^p`, p being 1 or 2, for `rows` of `left` against all rows of `right`.
 
         `by_feature` is `right` in CSC form, and `norms` holds `sum |y|^p` for each of its rows.
+        `root` takes the square root of each entry.
         """

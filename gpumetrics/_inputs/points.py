@@ -55,9 +55,10 @@ def largest_magnitude(X: Array, refuse_negative: bool = False) -> float:
     if X.dtype.kind == "f":
         # Through the bits, which is quick for float16 too, and sees the subnormals that a GPU flushes.
         signed, unsigned = np.dtype(f"i{X.itemsize}"), np.dtype(f"u{X.itemsize}")
-        above, below = X.view(signed).max(), X.view(unsigned).max()
-        negative = int(below) - (1 << (8 * X.itemsize - 1))
-        largest = float(unsigned.type(max(int(above), negative)).view(X.dtype))
+        below = int(X.view(unsigned).max())
+        negative = below - (1 << (8 * X.itemsize - 1))
+        bits = below if negative < 0 else max(int(X.view(signed).max()), negative)
+        largest = float(unsigned.type(bits).view(X.dtype))
     else:
         negative = -int(X.min())
         largest = float(max(int(X.max()), negative))

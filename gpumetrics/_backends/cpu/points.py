@@ -165,11 +165,18 @@ class CpuPointLoops(PointLoops):
         self._over_rows(add, coordinates.shape[1], 8 * len(coordinates) * len(sizes))
 
     def sparse_distances(
-        self, left: Compressed, rows: Array, right: Compressed, by_feature: Compressed, norms: Array, p: int
+        self,
+        left: Compressed,
+        rows: Array,
+        right: Compressed,
+        by_feature: Compressed,
+        norms: Array,
+        p: int,
+        root: bool,
     ) -> Array:
         out = np.empty((len(rows), len(norms)))
         self._over_rows(
-            sparse.distances, len(rows), 8 * len(norms), left, rows, right, by_feature, norms, p, out
+            sparse.distances, len(rows), 8 * len(norms), left, rows, right, by_feature, norms, p, root, out
         )
         return out
 

@@ -1,11 +1,13 @@
 """Distances between sparse rows."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from .jit import helper, tight_loop
 
+_STRETCH = 256
 _CANCELLED = 1e-3  # below this share of the two norms, a result has lost digits and is redone
 
 
@@ -33,7 +35,16 @@ def _by_merging(left: Any, row: int, right: Any, column: int, p: int) -> float:
 
 @tight_loop
 def distances(
-    start: int, stop: int, left: Any, rows: Any, right: Any, by_feature: Any, norms: Any, p: int, out: Any
+    start: int,
+    stop: int,
+    left: Any,
+    rows: Any,
+    right: Any,
+    by_feature: Any,
+    norms: Any,
+    p: int,
+    root: bool,
+    out: Any,
 ) -> None:
     """Only the features that two rows share make their distance less than the sum of their norms."""
     for i in range(start, stop):
@@ -50,8 +61,14 @@ def distances(
                 shared[np.uint32(by_feature.indexes[other])] += (
                     2 * x * y if p == 2 else abs(x) + abs(y) - abs(x - y)
                 )
-        for column in range(len(shared)):
-            both = norm + norms[column]
-            shared[column] = both - shared[column]
-            if shared[column] < _CANCELLED * both:
-                shared[column] = _by_merging(left, row, right, column, p)
+        # In stretches, so that the rare cancelled result does not keep the others from being vectorised.
+        for low in range(0, len(shared), _STRETCH):
+            part, part_norms, cancelled = shared[low : low + _STRETCH], norms[low : low + _STRETCH], 0
+            for j in range(len(part)):
+                part[j] = norm + part_norms[j] - part[j]
+                cancelled += part[j] < _CANCELLED * (norm + part_norms[j])
+            for j in range(len(part) if cancelled else 0):
+                if part[j] < _CANCELLED * (norm + part_norms[j]):
+                    part[j] = _by_merging(left, row, right, low + j, p)
+            for j in range(len(part) if root else 0):
+                part[j] = math.sqrt(part[j])

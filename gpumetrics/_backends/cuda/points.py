@@ -85,10 +85,17 @@ class CudaPointLoops(CudaTileLoops):
         )
 
     def sparse_distances(
-        self, left: Compressed, rows: Array, right: Compressed, by_feature: Compressed, norms: Array, p: int
+        self,
+        left: Compressed,
+        rows: Array,
+        right: Compressed,
+        by_feature: Compressed,
+        norms: Array,
+        p: int,
+        root: bool,
     ) -> Array:
         out = self.xp.empty((len(rows), len(norms)))
-        arguments = *left, rows, *right, *by_feature, norms, len(norms), p, out
+        arguments = *left, rows, *right, *by_feature, norms, len(norms), p, root, out
         _SPARSE_DISTANCES.launch(self.xp, len(rows), _THREADS, *arguments)
         return out
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
-from ..._backends.work import Norm, Rule
+from ..._backends.work import Norm, Pairs, Rule, Source
 from ..._inputs.metrics import Metric
 from .diameter import diameter
 from .directions import Directions, sphere_points
@@ -15,6 +15,7 @@ from .pointset import PointSet
 from .separation import separation
 from .space import NORMS, SPLIT, Space, Spaces
 from .suppliers import Supplier
+from .worklists import seconds
 
 
 class Extent(NamedTuple):
@@ -42,6 +43,11 @@ def extent(points: PointSet, groups: Groups) -> Extent:
 
 
 def _under_norm(space: Space) -> tuple[Extent, float]:
+    if seconds(space.rates, space.n, space.n) < space.rates.step_seconds:
+        found = _through_all_pairs(
+            space.backend, space.pairs(), space.groups.order, (space.groups.codes,) * 2
+        )
+        return found, min(found)
     gap = separation(space) if space.k > 1 else np.inf
     found = Extent(gap, diameter(space) if gap > 0 or space.k == 1 else 0.0)
     return found, min(found)
@@ -81,13 +87,18 @@ def _between_directions(directions: Directions, groups: Groups) -> Extent:
     return Extent(min(found.separation, 2**0.5), max(found.diameter, 2**0.5 * has_company))
 
 
+def _through_all_pairs(backend: Backend, source: Source, rows: Array, labels: tuple[Array, Array]) -> Extent:
+    zeros = backend.xp.zeros(len(labels[1]), source.left.dtype if isinstance(source, Pairs) else np.float64)
+    nearest, farthest = (
+        float(least(backend, source, rows, rule, labels, (zeros, zeros))[0].min())
+        for rule in (Rule.NEAREST, Rule.FARTHEST)
+    )
+    return Extent(nearest, -farthest)
+
+
 def _from_blocks(supplier: Supplier, groups: Groups) -> Extent:
-    backend, labels = supplier.backend, groups.codes[groups.order]
-    zeros, found = backend.xp.zeros(len(labels)), Extent(np.inf, 0.0)
+    labels, found = groups.codes[groups.order], Extent(np.inf, 0.0)
     for start, stop, block, rows in supplier.blocks(groups.order, groups.order):
-        nearest, farthest = (
-            float(least(backend, block, rows, rule, (labels[start:stop], labels), (zeros, zeros))[0].min())
-            for rule in (Rule.NEAREST, Rule.FARTHEST)
-        )
-        found = Extent(min(found.separation, nearest), max(found.diameter, -farthest))
+        part = _through_all_pairs(supplier.backend, block, rows, (labels[start:stop], labels))
+        found = Extent(min(found.separation, part.separation), max(found.diameter, part.diameter))
     return found

@@ -120,7 +120,9 @@ class Spaces:
         self._backend, self._X, self._groups, self._metric = backend, X, groups, metric
         self._largest = largest
         if math.log2(X.shape[1]) > 480 * metric.p:
-            raise ValueError(f"p={metric.p} makes distances overflow in {X.shape[1]} dimensions. Use a larger p.")
+            raise ValueError(
+                f"p={metric.p} makes distances overflow in {X.shape[1]} dimensions. Use a larger p."
+            )
         # A small p raises the rounding error of its sum to the power 1 / p.
         self._wider = [DOUBLE] if metric.p < 1 else [SINGLE, DOUBLE] if is_narrow(X) else [DOUBLE, WIDEST]
         self.current = self._next()

@@ -27,8 +27,10 @@ class _Columns:
         self.by_row, self.by_feature = _compressed(backend, matrix), _compressed(backend, matrix.tocsc())
         self.norms = backend.asarray(abs(matrix).power(p).sum(axis=1))
 
-    def distances(self, left: Compressed, rows: Array) -> Array:
-        return self.backend.sparse_distances(left, rows, self.by_row, self.by_feature, self.norms, self.p)
+    def distances(self, left: Compressed, rows: Array, root: bool = False) -> Array:
+        return self.backend.sparse_distances(
+            left, rows, self.by_row, self.by_feature, self.norms, self.p, root
+        )
 
 
 class SparseRows(Supplier):
@@ -56,9 +58,7 @@ class SparseRows(Supplier):
         return (self.columns.norms == 0) * float(self.metric == "cosine")
 
     def distances(self, rows: Array) -> Array:
-        values = self.columns.distances(self.columns.by_row, rows)
-        if self.metric == "euclidean":
-            self.backend.xp.sqrt(values, out=values)
+        values = self.columns.distances(self.columns.by_row, rows, root=self.metric == "euclidean")
         if self.metric == "cosine":
             values += self.zero_rows
             values += self.zero_rows[rows][:, None]

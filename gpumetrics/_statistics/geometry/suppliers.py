@@ -11,7 +11,7 @@ from ..._backends.work import Block, Norm, Pairs
 from ..._inputs.metrics import Metric
 from ..._inputs.points import check_distance_matrix, largest_magnitude
 from .directions import sphere_points
-from .worklists import ROUND_SECONDS, across, ranges, run
+from .worklists import ROUND_SECONDS, across, ranges, round_up, run
 
 _BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
@@ -29,10 +29,12 @@ class Supplier(ABC):
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
         """For each range of `rows`, a source with the given columns, and its rows for them."""
         backend, row_seconds = self.backend, self.n * self.pair_seconds
-        backend.progress.expect(
-            len(rows) * (row_seconds + self.n * backend.rates(Block(None, None, None)).pair_seconds)
-        )
-        height = min(backend.workspace // (64 * self.n), int(ROUND_SECONDS / row_seconds))
+        rates = backend.rates(Block(None, None, None))
+        backend.progress.expect(len(rows) * (row_seconds + self.n * rates.pair_seconds))
+        # As few rows as keep the machine busy: on a CPU, they then stay in the cache.
+        busy = max(rates.slots * rates.tile_rows, 16 * backend.least_chunk_bytes // (8 * self.n))
+        most = min(backend.workspace // (32 * self.n), int(ROUND_SECONDS / row_seconds))
+        height = min(round_up(busy, rates.slots * rates.tile_rows), most)
         for start, stop in ranges(len(rows), height):
             block = Block(self.distances(rows[start:stop]), columns, rows[start:stop])
             backend.progress.advance((stop - start) * row_seconds)
@@ -100,12 +102,14 @@ class SciPy(Supplier):
         rows = self.backend.to_host(rows)
         values = np.empty((len(rows), self.n))
 
-        def fill(span: tuple[int, int]) -> None:
-            cdist(self.X[rows[slice(*span)]], self.X, self.function, out=values[slice(*span)], **self.options)
+        def fill(span: tuple[int, int]) -> bool:
+            own, out = rows[slice(*span)], values[slice(*span)]
+            cdist(self.X[own], self.X, self.function, out=out, **self.options)
+            out[np.arange(len(own)), own] = 0
+            return bool(np.isfinite(out.max()))
 
-        self.backend.map(fill, list(ranges(len(rows), max(2**16 // self.n, -(-len(rows) // self.threads)))))
-        values[np.arange(len(rows)), rows] = 0
-        if not np.isfinite(values.sum()):
+        spans = ranges(len(rows), max(2**14 // self.n, -(-len(rows) // self.threads)))
+        if not all(self.backend.map(fill, list(spans))):
             raise ValueError(
                 f"metric={self.function!r} gave NaN or infinity for some rows of X. Leave out the rows or "
                 "constant features for which it is undefined."
