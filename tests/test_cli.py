@@ -180,5 +180,6 @@ def test_help_and_mistakes_load_nothing_heavy(arguments, expected):
 
 
 def test_the_module_is_the_command(command):
-    status, output, _ = in_new_process("compare", "truth.csv", "runs.csv")
+    status, output, imported = in_new_process("compare", "truth.csv", "runs.csv")
+    assert "pyarrow.lib" in imported and "pandas.core" not in imported
     assert (status, output) == (0, command.output("compare truth.csv runs.csv"))

@@ -1,5 +1,6 @@
 """The `gpumetrics` command. See docs/command-line.md."""
 
+import gc
 import sys
 from typing import NoReturn
 
@@ -26,7 +27,21 @@ def run(arguments: list[str]) -> int:
     return 1
 
 
+class _WithoutPandas:
+    """PyArrow imports pandas if it can, only to recognise its types, which the command never meets."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The gpumetrics command does not load pandas.", name=name)
+
+
 def main() -> NoReturn:
+    """Owns the process. Most of a short run is imports, and the garbage collector's passes over them."""
+    sys.meta_path.insert(0, _WithoutPandas())
+    if sys.argv[1:2] == ["compare"]:  # the others run for long enough to need it
+        gc.disable()
     # A name that the terminal's encoding lacks must not cost the result.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the passes at exit
+    sys.exit(status)
