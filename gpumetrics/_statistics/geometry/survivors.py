@@ -24,25 +24,23 @@ class Survivors(NamedTuple):
 
 
 def rows_per_block(backend: Backend, columns: int) -> int:
-    return max(1, min(backend.workspace // (8 * columns), _most_survivors(backend)))
+    """So that the positions of a mask that is true everywhere take a quarter of the workspace."""
+    return max(1, backend.workspace // (32 * max(columns, 8)))
 
 
 def listed(backend: Backend, mask: Array, first: int, first_row: int = 0) -> Iterator[Survivors]:
     """The true entries of a mask that has a row for each cluster from `first` on, in bounded lists."""
-    xp, n_rows, most = backend.xp, mask.shape[1], _most_survivors(backend)
-    fits = mask.size <= most or int(xp.count_nonzero(mask)) <= most
-    for low, high in ranges(len(mask), len(mask) if fits else most // n_rows):
-        places = xp.flatnonzero(mask[low:high])
-        if len(places):
-            counts = np.diff(backend.to_host(xp.searchsorted(places, xp.arange(high - low + 1) * n_rows)))
-            clusters = places // n_rows
-            places -= clusters * n_rows - first_row
-            clusters += first + low
-            yield Survivors(places, clusters, counts, first + low)
+    xp, (k, n_rows) = backend.xp, mask.shape
+    places = xp.flatnonzero(mask)
+    edges = backend.to_host(xp.searchsorted(places, xp.arange(k + 1) * n_rows))
+    for start, stop in ranges(len(places), _most_survivors(backend)):
+        clusters = places[start:stop] // n_rows
+        rows = places[start:stop] - (clusters * n_rows - first_row)
+        yield Survivors(rows, clusters + first, np.diff(edges.clip(start, stop)), first)
 
 
 def joined(backend: Backend, lists: Iterator[Survivors]) -> Iterator[Survivors]:
-    """Short lists as fewer long ones, which fill the tiles better and read each cluster less often."""
+    """Short lists for the same clusters as fewer long ones, which fill the tiles better."""
     held: list[Survivors] = []
     for survivors in lists:
         if held and sum(len(part.rows) for part in (*held, survivors)) > _most_survivors(backend):
@@ -56,10 +54,7 @@ def _join(backend: Backend, held: list[Survivors]) -> Survivors:
     """Empties `held`."""
     if len(held) == 1:
         return held.pop()
-    first = min(part.first for part in held)
-    counts = np.zeros(max(part.first + len(part.counts) for part in held) - first, np.int64)
-    for part in held:
-        counts[part.first - first :][: len(part.counts)] += part.counts
+    first, counts = held[0].first, np.sum([part.counts for part in held], axis=0)
     rows, clusters = (backend.xp.concatenate([part[field] for part in held]) for field in range(2))
     held.clear()
     order = Groups(backend, (clusters - first).astype(np.int32), counts).order
