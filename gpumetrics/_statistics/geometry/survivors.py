@@ -11,7 +11,7 @@ from .worklists import ranges
 
 COLUMNS = 1024  # per block. Few, so that a block has many rows for each of its clusters
 SURVIVOR_ELEMENTS = 25  # the cost of listing a survivor and using its result
-MASK_ELEMENTS = 0.1  # the cost of looking through one entry of a mask
+MASK_ELEMENTS = 0.22  # the cost of testing, writing and looking through one entry of a mask
 
 
 class Survivors(NamedTuple):
@@ -25,7 +25,9 @@ class Survivors(NamedTuple):
 
 def rows_per_block(backend: Backend, columns: int) -> int:
     """So that the positions of a mask that is true everywhere take a quarter of the workspace."""
-    return max(1, backend.workspace // (32 * max(columns, 8)))
+    rows = backend.workspace // (32 * max(columns, 8))
+    # A mask whose width is a power of two would put all of a row's entries in one set of the cache.
+    return (rows // 128 - 1 | 1) * 128 if rows >= 256 else max(1, rows)
 
 
 def listed(backend: Backend, mask: Array, first: int, first_row: int = 0) -> Iterator[Survivors]:
