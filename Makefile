@@ -1,9 +1,9 @@
-# Each target installs what it needs into $(VENV) first.
+# Each target but gpu-check installs what it needs into $(VENV) first.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint gpu-check
 
 demo: $(VENV)/demo.installed
 	$(BIN)/python examples/demo.py
@@ -15,6 +15,10 @@ lint: $(VENV)/test.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# With the packages that $(PYTHON) has, since machines with a GPU are often offline.
+gpu-check:
+	$(PYTHON) -m tests.gpu_check $(ARGS)
 
 $(VENV)/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"

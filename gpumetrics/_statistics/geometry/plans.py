@@ -70,7 +70,7 @@ def _pruned_plans(space: Space, rows: Array, known: float) -> list[Plan]:
     costs = {Bound.CENTRE: fixed + pilot.centre_seconds()}
     shapes = shape_seconds(space) if pilot.search.is_euclidean else np.inf
     # Where the centres alone nearly pay, the tighter bounds are no gamble.
-    is_affordable = trial + shapes < 1.5 * _GAMBLE * known or costs[Bound.CENTRE] < 1.2 * known
+    is_affordable = trial + shapes < 1.25 * _GAMBLE * known or costs[Bound.CENTRE] < 1.2 * known
     if is_affordable and 2 * shapes < costs[Bound.CENTRE] - fixed:
         costs.update({bound: fixed + cost for bound, cost in pilot.shape_seconds().items()})
 
