@@ -47,10 +47,10 @@ def checks() -> list[Step]:
             "--dist",
             "worksteal",
             "-k",
-            "not busy_stream and not 2_31",
+            "not busy_stream and not 2_to_the_31",
         ],
         "Repeated calls on a busy stream": [*PYTEST, "-k", "busy_stream"],
-        "Inputs past 2^31 elements": [*PYTEST, "-k", "2_31"],
+        "Inputs past 2^31 elements": [*PYTEST, "-k", "2_to_the_31"],
         **{
             f"Sanitizer: {tool}": [*sanitizer, "--tool", tool, *watched]
             for tool in ("memcheck", "racecheck", "synccheck")

@@ -26,7 +26,7 @@ def test_every_kernel_repeats_its_bits_on_a_busy_stream(backend):
                 assert_array_equal(numbers_in(case(backend=backend)), expected, name)
 
 
-def test_points_past_2_31_elements(backend):
+def test_points_past_2_to_the_31_elements(backend):
     """Copies of a few rows, with two changed at the far end, where a 32-bit index would not look."""
     cupy = gpu.require_cupy()
     few, labels = HOSTILE["blobs"](64, 2048, np.float32)
