@@ -1,5 +1,6 @@
 """The plots show the right numbers, keep names as text, and stay small however large the data are."""
 
+import importlib
 import io
 
 import numpy as np
@@ -9,11 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gpumetrics as gm
 
 pytest.importorskip("matplotlib").use("agg")
-
-from matplotlib import pyplot
-from matplotlib.figure import Figure
-
-from gpumetrics import plot
+pyplot = pytest.importorskip("matplotlib.pyplot")
+Figure = pyplot.Figure
+plot = importlib.import_module("gpumetrics.plot")
 
 RANDOM = np.random.default_rng(0)
 LABELS = RANDOM.integers(3, size=90)

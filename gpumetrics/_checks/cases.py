@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 
 import gpumetrics as gm
 
-from .._statistics.geometry import manhattan, plain, plans
+from .._statistics.geometry import manhattan, plain, plans, sharing
 from .._statistics.geometry.pruned import Bound, Search
 
 Case: TypeAlias = Callable[..., Any]  # takes `backend=`
@@ -110,6 +110,16 @@ def _plans_for_larger_data() -> Family:
         yield f"separable {dtype.__name__}", partial(separable, *blobs(301, 5, 3, dtype), metric="manhattan")
 
 
+def _shared_tiles() -> Family:
+    def by_sharing(*arguments: Any, **options: Any) -> Any:
+        with mock.patch.object(sharing, "_seconds_alone", lambda *_: 1e9):
+            return gm.evaluate(*arguments, scores=["silhouette"], **options)
+
+    for dtype in (np.float32, np.float64):
+        X, members = blobs(301, 5, 7, dtype)
+        yield f"shared tiles {dtype.__name__}", partial(by_sharing, [members, members % 2, members // 3], X)
+
+
 _FAMILIES = (
     _each_function,
     _table_regimes,
@@ -117,6 +127,7 @@ _FAMILIES = (
     _metrics,
     _sparse_points,
     _plans_for_larger_data,
+    _shared_tiles,
 )
 CASES = {name: case for family in _FAMILIES for name, case in family()}
 

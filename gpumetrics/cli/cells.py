@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .files import Column, Sheet
-from .layout import is_number
+from .layout import as_number, is_number
 from .options import Reading
 from .terminal import note
 
@@ -58,9 +58,8 @@ def _with_noise_spelled(noise: str | None, texts: Column) -> Column:
     """pandas writes -1 as -1.0 in a column that has gaps, and numpy.savetxt as -1.000e+00."""
     if noise is None or not is_number(noise) or pc.index(texts, noise).as_py() >= 0:
         return texts
-    value = float(noise.replace(",", "."))
     for text in texts.drop_null().to_pylist():
-        if is_number(text) and not text.isdigit() and float(text.replace(",", ".")) == value:
+        if is_number(text) and not text.isdigit() and as_number(text) == as_number(noise):
             return pc.if_else(pc.equal(texts, text), noise, texts)
     return texts
 

@@ -197,5 +197,8 @@ def _named(path: Path, table: pa.Table, layout: Layout) -> Sheet:
 
 def _by_name(path: Path, names: list[str], columns: list[Column]) -> dict[str, Column]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"{path} has more than one column named {repeated[0]!r}. Rename or remove one.")
+        raise ValueError(
+            f"{path} has more than one column named {repeated[0]!r}. "
+            "Rename one, or pass --no-header if that is a label."
+        )
     return dict(zip(names, columns, strict=True))

@@ -66,6 +66,10 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def as_number(cell: str) -> float:
+    return float(cell.replace(",", "."))
+
+
 def _checked(delimiter: str) -> str:
     delimiter = delimiter.replace("\\t", "\t")
     if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
@@ -149,13 +153,19 @@ def _guess(first: list[str], columns: list[Sequence[str]], named: set[str]) -> _
 
 
 def _guess_of_numbers(first: list[str], columns: list[Sequence[str]]) -> _Guess:
-    """pandas names columns 0, 1, 2, and a sweep names them by the rising values of a parameter."""
-    numbers = [float(cell.replace(",", ".")) for cell in first if is_number(cell)]
+    """pandas names columns 0, 1, 2, and a sweep names them by the values of a parameter."""
+    below = {cell for column in columns for cell in column}
+    numbers = [as_number(cell) for cell in first if is_number(cell)]
+    is_all_numbers = len(numbers) == len(first)
+    if is_all_numbers and any(map(_is_word, below)) and not any(map(is_number, below)):
+        return _Guess(True, True)
+    has_fractions = any("." in cell for cell in below)
+    if below and not has_fractions and any(number % 1 for number in numbers):
+        return _Guess(True, False)
     is_counting = first == list(map(str, range(len(first))))
+    is_rising = is_all_numbers and len(first) > 1 and all(a < b for a, b in pairwise(numbers))
     is_new = not any(cell in column for cell, column in zip(first, columns, strict=True))
     is_foreign = is_new and not any(map(_are_distinct, columns))
-    is_rising = len(numbers) == len(first) > 1 and all(a < b for a, b in pairwise(numbers))
-    has_fractions = any("." in cell for column in columns for cell in column)
     is_header = (is_counting and (len(first) > 2 or has_fractions)) or (is_rising and is_foreign)
     return _Guess(is_header, not (is_counting or is_rising or is_foreign))
 

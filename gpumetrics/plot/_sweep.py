@@ -13,7 +13,7 @@ from ._axes import AS_TEXT, name_ticks, new_axes, shortened, whole_ticks
 if TYPE_CHECKING:
     from .. import Evaluation
 
-_PANEL_INCHES = (4.4, 3.0)
+_PANEL_INCHES = (4.4, 3.5)
 _MOST_PER_ROW = 3
 _MOST_LARGE_MARKERS = 60
 
@@ -79,7 +79,7 @@ def _columns(evaluation: "Evaluation", scores: str | Sequence[str] | None) -> li
 def _new_panels(count: int) -> list[Axes]:
     rows = -(-count // _MOST_PER_ROW)
     columns = -(-count // rows)
-    panels = new_axes(rows, columns, (columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1] + 0.6))
+    panels = new_axes(rows, columns, (columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]))
     for unused in panels[count:]:
         unused.remove()
     return panels[:count]
@@ -126,5 +126,6 @@ def _ring_best(ax: Axes, evaluation: "Evaluation", column: str, x: np.ndarray) -
         ax.set_title("undefined" if is_undefined else "no best: coverage differs", fontsize="medium")
         return
     index = evaluation.names.index(name)
-    ax.plot(x[index], evaluation[column][index], "o", markersize=11, color="C1", fillstyle="none", mew=1.5)
+    if np.isfinite(value := evaluation[column][index]):
+        ax.plot(x[index], value, "o", markersize=11, color="C1", fillstyle="none", mew=1.5, clip_on=False)
     ax.set_title(f"best: {shortened(name)}", fontsize="medium", **AS_TEXT)

@@ -12,7 +12,7 @@ from sklearn import metrics
 
 import gpumetrics as gm
 
-from .command_line import command, table  # noqa: F401
+from .conftest import table
 
 RANDOM = np.random.default_rng(0)
 TRUE = RANDOM.integers(4, size=60)
@@ -34,7 +34,15 @@ def test_compare_gives_the_values_of_scikit_learn(command):
     scores = command.scores("compare truth.csv runs.csv")
     assert list(scores) == list(RUNS)
     for name, labels in RUNS.items():
-        assert list(scores[name]) == "ari nmi ami jaccard fowlkes_mallows n_clusters coverage".split()
+        assert list(scores[name]) == [
+            "ari",
+            "nmi",
+            "ami",
+            "jaccard",
+            "fowlkes_mallows",
+            "n_clusters",
+            "coverage",
+        ]
         assert scores[name]["ami"] == pytest.approx(metrics.adjusted_mutual_info_score(TRUE, labels))
         assert scores[name]["n_clusters"] == len(set(labels))
     assert command.notes == ""
@@ -157,9 +165,17 @@ def test_a_mistake_is_one_line(command, line, cause, status):
     assert cause in command.error(line, status=status)
 
 
+def test_the_session_in_the_manual(command):
+    manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
+    *files, call = manual.split("```console\n$ ")[1].split("```")[0].split("$ ")
+    command.write(dict(file.removeprefix("cat ").split("\n", 1) for file in files))
+    line, expected = call.removeprefix("gpumetrics ").split("\n", 1)
+    assert command.output(line) == expected
+
+
 def in_new_process(*arguments):
     """The exit status, the output, and the packages that were imported."""
-    here, root = Path.cwd(), Path(__file__).parents[1]
+    here, root = Path.cwd(), Path(__file__).parents[2]
     arguments = [here / word if word.endswith(".csv") else word for word in arguments]
     line = [sys.executable, "-X", "importtime", "-m", "gpumetrics", *arguments]
     result = subprocess.run(line, cwd=root, capture_output=True, text=True)

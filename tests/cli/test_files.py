@@ -7,7 +7,7 @@ import pyarrow.parquet
 import pytest
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from .command_line import command, table  # noqa: F401
+from .conftest import table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -68,7 +68,7 @@ def test_no_header_is_scored_and_no_sample_lost(command, true_header, pred_heade
     assert only(command.scores("compare t.csv r.csv")) == ARI
 
 
-@pytest.mark.parametrize("names", [(0, 1, 2), (3, 4, 5), (0.1, 0.2, 0.5)])
+@pytest.mark.parametrize("names", [(0, 1, 2), (3, 4, 5), (0.5, 0.2, 0.1)])
 def test_clusterings_named_by_numbers(command, names):
     command.write({"t.csv": table({"t": TRUE}), "r.csv": table(dict.fromkeys(names, PRED))})
     scores = command.scores("compare t.csv r.csv")
@@ -192,9 +192,10 @@ def test_parquet_meets_csv_by_id(command):
 
 
 def test_the_index_of_pandas_is_no_clustering(command):
-    pd.Series(TRUE).to_csv("t.csv")
-    pd.DataFrame({"run": PRED}).to_csv("r.csv")
-    assert only(command.scores("compare t.csv r.csv")) == ARI
+    for index in (True, False):
+        pd.Series(TRUE).to_csv("t.csv", index=index)
+        pd.DataFrame({"run": PRED}).to_csv("r.csv")
+        assert only(command.scores("compare t.csv r.csv")) == ARI
 
 
 POINTS = {

@@ -9,8 +9,6 @@ from gpumetrics._backends.cuda.kernel import Kernel
 from gpumetrics._checks import cases
 from gpumetrics.cli import doctor
 
-from .command_line import command  # noqa: F401
-
 
 def verdicts(report):
     return dict(re.findall(r"^  (\w+) +(ok|SUSPECT|NOT RUN)", report, re.MULTILINE))
