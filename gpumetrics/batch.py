@@ -7,7 +7,7 @@ from ._backends import Array, BackendName, select_backend
 from ._inputs.clusterings import read_clusterings
 from ._inputs.labels import Labels, Missing, check_noise, read_labels, require_same_length
 from ._inputs.metrics import Metric, MetricName, read_metric
-from ._inputs.points import Points, is_sparse, read_points
+from ._inputs.points import Points, is_sparse, read_points, whereabouts
 from ._scores.catalog import CATALOG, DEFAULT_LABEL_SCORES, DEFAULT_POINT_SCORES, Score, find_score
 from ._scores.information import AverageMethod, check_average_method
 from ._scores.label_sweep import Sweep, score_against_truth
@@ -94,7 +94,7 @@ def evaluate(
         "copy_bytes": size + sum(array.nbytes for array in arrays),
     }
     sweeps = []
-    with select_backend(backend, points, *arrays, **options) as runtime:
+    with select_backend(backend, whereabouts(points), *arrays, **options) as runtime:
         if of_points:
             sweeps.append(score_points(PointSet(runtime, points, distance), read, of_points, noise))
         if of_labels:

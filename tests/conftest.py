@@ -116,8 +116,7 @@ def _shared_cluster():
 @pytest.fixture
 def cluster(_shared_cluster):
     """The client of two worker processes, as Dask's active scheduler. A worker that dies is replaced."""
-    import dask
-
     _shared_cluster.wait_for_workers(2, timeout=60)
-    with dask.config.set(scheduler=_shared_cluster):
+    # Not through Dask's configuration: a replacement worker inherits that, and a client does not pickle.
+    with _shared_cluster.as_current():
         yield _shared_cluster

@@ -1,5 +1,7 @@
 """What a back end supplies besides its inner loops: arrays, transfers and a memory budget."""
 
+import math
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias, TypeVar
@@ -32,7 +34,8 @@ class Runtime(ABC):
     requested: Any = "auto"  # what the caller asked for, from which each Dask task chooses again
     xp: Any  # the numpy or the cupy module
     workspace: int  # bytes of temporaries that a call may hold, beyond arrays of length n
-    cap: int | None = None  # on the workspace and the working copy of X together, which get half each
+    cap: int | None = None  # half for the workspace, and a quarter each for the window and the room
+    room = math.inf  # bytes left for whole copies of X
 
     def __init__(self, input_device: int | None, threads: int) -> None:
         self.input_device = input_device
@@ -43,12 +46,32 @@ class Runtime(ABC):
     def __enter__(self) -> Self:
         if self.cap is not None:
             self.workspace = min(self.workspace, self.cap // 2)
+            self.room = self.cap // 4
         return self
 
     def __exit__(self, *error: object) -> None:
         self.progress.close(finished=error[0] is None)
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
+
+    @property
+    def window(self) -> int:
+        """Bytes for the part of X that is being worked on, when it is not held whole."""
+        return self.workspace // 2
+
+    def can_hold(self, size: int, n: int) -> bool:
+        """Whether there is room for `size` more bytes, in a call on `n` points."""
+        return size <= self.room
+
+    def hold(self, array: Array) -> Array:
+        """Count `array` against the room for as long as it lives."""
+        if self.room < math.inf:
+            self.room -= array.nbytes
+            weakref.finalize(array, self._give_back, array.nbytes)
+        return array
+
+    def _give_back(self, size: int) -> None:
+        self.room += size
 
     @abstractmethod
     def asarray(self, array: Array) -> Array:

@@ -5,10 +5,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._backends import Array
-from .arrays import as_array
+from .._backends import Array, device_of
+from .._backends.chunks import is_dask, with_known_shape
+from .._backends.dask_store import DaskStore
+from .._backends.deferred import Deferred
+from .._backends.memory import memory_cap
+from .arrays import as_array, is_mapped
 
-# One row per sample: an array, a tensor, a data frame, nested lists or a SciPy sparse matrix.
+# One row per sample: an array, a tensor, a Dask array, a data frame, nested lists or a SciPy sparse matrix.
 Points: TypeAlias = Any
 
 
@@ -23,11 +27,15 @@ def is_narrow(X: Array) -> bool:
 
 
 def read_points(X: Points) -> Array:
-    """X as a real matrix, or as a CSR matrix without duplicate entries. Its values are not read."""
+    """X as a real matrix, a `Deferred` one, or CSR without duplicate entries. Its values are not read."""
     if is_sparse(X):
         return _read_sparse(X)
     if isinstance(X, np.ma.MaskedArray) and X.mask.any():
         raise ValueError("X has masked entries. Fill them in, or leave those samples out.")
+    if is_dask(X):
+        return _read_dask(X)
+    if isinstance(X, np.ndarray) and _needs_conversion(X.dtype) and (is_mapped(X) or memory_cap()):
+        return Deferred.of(np.asarray(X), _checked_dtype(X))
     try:
         points = as_array(X)
         if points.dtype.kind == "O":
@@ -36,16 +44,15 @@ def read_points(X: Points) -> Array:
         raise ValueError(
             f"X must be a matrix of numbers, with rows of one length and no missing values ({error})."
         ) from None
-    _check_form(points)
-    if max(len(points), 32 * points.shape[1]) >= 2**31:
-        raise ValueError(
-            f"X must have fewer than 2**31 rows and 2**26 features, but has shape {points.shape}."
-        )
-    if points.dtype.kind == "b":
-        return points.view(np.uint8)
-    if points.dtype.itemsize > 8:
-        return points.astype(np.float64)
-    return points if points.dtype.isnative else points.astype(points.dtype.newbyteorder("="))
+    dtype = _checked_dtype(points)
+    if points.dtype == dtype:
+        return points
+    return points.view(dtype) if points.dtype.kind == "b" else points.astype(dtype)
+
+
+def whereabouts(X: Array) -> Array:
+    """An array on the device that holds X, to choose a back end by."""
+    return X.store.sample if isinstance(X, Deferred) else X
 
 
 def largest_magnitude(X: Array, refuse_negative: bool = False) -> float:
@@ -69,13 +76,16 @@ def largest_magnitude(X: Array, refuse_negative: bool = False) -> float:
     return largest
 
 
-def check_distance_matrix(X: Array) -> float:
-    """Refuse what is no matrix of distances, and return its largest entry."""
+def require_square(X: Array) -> None:
     if X.shape[0] != X.shape[1]:
         raise ValueError(f"X must be square for metric='precomputed', but has shape {X.shape}.")
+
+
+def check_distances(X: Array, first_row: int) -> float:
+    """Refuse what are no rows of a matrix of distances, and return the largest entry."""
     largest = largest_magnitude(X, refuse_negative=True)
     tolerance = 100 * np.finfo(X.dtype).eps if X.dtype.kind == "f" else 0
-    if float(X.diagonal().max()) > tolerance:
+    if float(X.diagonal(first_row).max()) > tolerance:
         raise ValueError(
             "X has non-zero entries on its diagonal, but metric='precomputed' takes distances. "
             "Use np.fill_diagonal(X, 0)."
@@ -83,8 +93,38 @@ def check_distance_matrix(X: Array) -> float:
     return largest
 
 
+def _needs_conversion(dtype: np.dtype) -> bool:
+    return not dtype.isnative or dtype.itemsize > 8 or dtype.kind == "V"
+
+
+def _checked_dtype(X: Array) -> np.dtype:
+    """The type in which the loops read a dense X."""
+    _check_form(X)
+    if max(X.shape[0], 32 * X.shape[1]) >= 2**31:
+        raise ValueError(f"X must have fewer than 2**31 rows and 2**26 features, but has shape {X.shape}.")
+    if X.dtype.kind in "bV":
+        return np.dtype(np.uint8 if X.dtype.kind == "b" else np.float32)
+    if X.dtype.itemsize > 8:
+        return np.dtype(np.float64)
+    return X.dtype if X.dtype.isnative else X.dtype.newbyteorder("=")
+
+
+def _read_dask(X: Any) -> Deferred:
+    chunk = X._meta
+    if isinstance(chunk, np.ma.MaskedArray) or not (
+        isinstance(chunk, np.ndarray) or device_of(chunk) is not None
+    ):
+        raise TypeError(
+            f"X is a Dask array of {type(chunk).__name__} chunks. "
+            "Make them NumPy or CuPy arrays with X.map_blocks."
+        )
+    X = with_known_shape(X)
+    dtype = _checked_dtype(X)
+    return Deferred.over(DaskStore(X.astype(dtype)), X.shape, dtype)
+
+
 def _check_form(X: Array) -> None:
-    if X.dtype.kind not in "biuf":
+    if X.dtype.kind not in "biuf" and X.dtype.name != "bfloat16":
         raise ValueError(f"X has dtype {X.dtype}. Convert it to real numbers.")
     if X.ndim != 2 or 0 in X.shape:
         raise ValueError(

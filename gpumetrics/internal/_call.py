@@ -8,7 +8,7 @@ from .._inputs.arrays import require_same_index
 from .._inputs.labeling import Labeling
 from .._inputs.labels import Labels, check_noise, read_labels, require_same_length
 from .._inputs.metrics import Metric
-from .._inputs.points import Points, read_points
+from .._inputs.points import Points, read_points, whereabouts
 from .._scores.geometric import why_undefined
 from .._statistics.geometry.pointset import workload
 from .._statistics.partition import Partition, partition
@@ -23,7 +23,9 @@ def read_inputs(X: Points, labels: Labels) -> tuple[Array, Labeling]:
 
 def backend_for(name: BackendName, X: Array, labels: Array, metric: Metric | None, **options: Any) -> Backend:
     core_seconds, copy_bytes = workload(X, metric)
-    return select_backend(name, X, labels, core_seconds=core_seconds, copy_bytes=copy_bytes, **options)
+    return select_backend(
+        name, whereabouts(X), labels, core_seconds=core_seconds, copy_bytes=copy_bytes, **options
+    )
 
 
 def clusters_of(backend: Backend, labeling: Labeling, noise: Any = None) -> tuple[Groups, Partition]:

@@ -6,12 +6,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._backends import Array, Backend, BackendName
+from .._backends import Array, Backend, BackendName, select_backend
+from .._backends.deferred import Deferred, Step, picked
 from .._backends.point_loops import Groups
 from .._inputs.labels import Labels, read_labels
 from .._inputs.metrics import MetricName, read_metric
-from .._inputs.points import Points, is_narrow, is_sparse, largest_magnitude
+from .._inputs.points import Points, is_narrow, is_sparse, largest_magnitude, whereabouts
 from .._statistics.geometry.estimate import Estimate, estimate
+from .._statistics.geometry.matrices import gathered, largest
 from .._statistics.geometry.moments import cluster_means
 from .._statistics.geometry.pointset import PointSet
 from .._statistics.geometry.silhouettes import scorer
@@ -83,16 +85,12 @@ def silhouette_score(
     """
     points, labeling = read_inputs(X, labels)
     distance = read_metric(metric, kwds)
-    if sample_size is not None:
-        largest_magnitude(points.data if is_sparse(points) else points)
-        rows = _sampled_rows(len(labeling), sample_size, random_state)
-        points = (
-            points[np.ix_(rows, rows)]
-            if distance.name == "precomputed" and points.shape[1] == len(labeling)
-            else points[rows]
-        )
-        labeling = read_labels(labeling.values[rows], "labels")
     options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
+    if sample_size is not None:
+        rows = _sampled_rows(len(labeling), sample_size, random_state)
+        is_matrix = distance.name == "precomputed" and points.shape[1] == len(labeling)
+        points = _sample(backend, points, rows, is_matrix)
+        labeling = read_labels(labeling.values[rows], "labels")
     with backend_for(backend, points, labeling.values, distance, **options) as runtime:
         groups, _ = clusters_of(runtime, labeling)
         return float(scorer(PointSet(runtime, points, distance), groups)(None).values.sum()) / len(labeling)
@@ -229,6 +227,22 @@ def _neighbors(backend: Backend, groups: Groups, nearest: Array, names: np.ndarr
     if names.dtype.kind not in "biuf":
         return names[backend.to_host(codes)]
     return backend.deliver(backend.asarray(names)[codes])
+
+
+def _sample(name: BackendName, X: Array, rows: np.ndarray, is_matrix: bool) -> Array:
+    """Some rows of X, all of which must be finite; and the same columns, for a matrix of distances."""
+    if not isinstance(X, Deferred):
+        largest_magnitude(X.data if is_sparse(X) else X)
+        return X[np.ix_(rows, rows)] if is_matrix else X[rows]
+    with select_backend(name, whereabouts(X)) as backend:
+        largest(backend, X)
+        return gathered(
+            backend, X.then(Step(_columns, (rows,)), X.dtype, len(rows)) if is_matrix else X, rows
+        )
+
+
+def _columns(backend: Backend, X: Array, rows: Array, columns: Array) -> Array:
+    return picked(X, rows)[:, columns]
 
 
 def _sampled_rows(n: int, sample_size: int, seed: Seed) -> np.ndarray:

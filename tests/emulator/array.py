@@ -9,7 +9,7 @@ import cupy
 import numpy as np
 
 from . import rules
-from .device import Device, current_device, synchronize
+from .device import Device, current_device, memory_pool, synchronize
 
 _DLPACK_CUDA = 2
 
@@ -24,6 +24,7 @@ class ndarray:
     def __init__(self, memory: np.ndarray):
         if memory.dtype.char not in rules.DTYPE_CODES:
             raise ValueError(f"Unsupported dtype {memory.dtype}")
+        memory_pool.allocate(memory)
         self._memory = memory
         self._device = current_device()
 

@@ -1,6 +1,7 @@
 """The emulated machine: its settings, what has been done on it, and `cupy.cuda`."""
 
 import threading
+import weakref
 from collections import Counter
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -82,6 +83,10 @@ class Device:
         }
 
 
+class OutOfMemoryError(MemoryError):
+    """What CuPy's memory pool raises."""
+
+
 def _device_properties(device):
     return {"name": b"Emulated GPU", "multiProcessorCount": MULTIPROCESSORS}
 
@@ -89,6 +94,7 @@ def _device_properties(device):
 cuda = SimpleNamespace(
     Device=Device,
     get_current_stream=lambda: SimpleNamespace(synchronize=synchronize),
+    memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
     runtime=SimpleNamespace(
         getDevice=current_device,
         getDeviceCount=lambda: DEVICE_COUNT,
@@ -96,4 +102,37 @@ cuda = SimpleNamespace(
     ),
 )
 
-memory_pool = SimpleNamespace(free_bytes=lambda: 0)  # NumPy returns memory at once
+
+class _MemoryPool:
+    """Counts arrays only while it has a limit. NumPy returns memory at once, so no block is ever free."""
+
+    def __init__(self):
+        self._limit, self._sizes = 0, {}
+
+    def set_limit(self, size):
+        self._limit = size
+
+    def get_limit(self):
+        return self._limit
+
+    def used_bytes(self):
+        return sum(self._sizes.values())
+
+    def free_bytes(self):
+        return 0
+
+    def free_all_blocks(self):
+        pass
+
+    def allocate(self, memory):
+        if not self._limit:
+            return
+        owner = memory if memory.base is None else memory.base
+        if id(owner) not in self._sizes:
+            if self.used_bytes() + owner.nbytes > self._limit:
+                raise OutOfMemoryError(f"Out of memory allocating {owner.nbytes:,} bytes")
+            self._sizes[id(owner)] = owner.nbytes
+            weakref.finalize(owner, self._sizes.pop, id(owner))
+
+
+memory_pool = _MemoryPool()

@@ -3,16 +3,25 @@
 import numpy as np
 
 from ..._backends import Array, Backend
+from ..._backends.deferred import Deferred, Step, picked
 from ..._inputs.points import is_narrow, largest_magnitude
+from .matrices import FLOAT64, derived, gathered, largest, may_copy, per_row
 
 
 class Directions:
     """The rows of X at unit length, for cosine or correlation."""
 
     def __init__(self, backend: Backend, X: Array, metric: str) -> None:
-        largest_magnitude(X)
+        largest(backend, X)
         self.backend, self.X, self.is_centred = backend, X, metric == "correlation"
-        self.units, self.is_zero = backend.unit_rows(X, self.is_centred, False)
+        if may_copy(backend, X, 8 * X.size):
+            self.units, self.is_zero = backend.unit_rows(X, self.is_centred, False)
+            backend.hold(self.units)
+        else:
+            self.units = self._derived(Deferred.of(X), remainders=False)
+            self.is_zero = per_row(
+                backend, Deferred.of(X).with_scratch(), _are_zero, lambda rows: (self.is_centred,)
+            )
         # Rounding moves a unit row by 1e-16, which shorter chords than this would feel.
         self.shortest_chord = 1e-9 if is_narrow(X) else 1e-5
         if self.is_centred and self.is_zero.any():
@@ -21,15 +30,43 @@ class Directions:
                 "undefined. Leave such rows out, or use another metric."
             )
 
-    def remainders(self) -> Array:
-        """What rounding took from `units`."""
-        return self.backend.unit_rows(self.X, self.is_centred, True)[0]
+    def split(self) -> tuple[Array, Array]:
+        """`units`, and what rounding took from them. Both are deferred unless both may be copied again."""
+        if isinstance(self.units, Deferred) or not may_copy(self.backend, self.X, 3 * self.units.nbytes):
+            X = Deferred.of(self.X)
+            return self._derived(X, remainders=False), self._derived(X, remainders=True)
+        return self.units, self._derived(self.X, remainders=True)
+
+    def offsets(self, anchors: Array, codes: Array) -> Array:
+        """Each unit row less its cluster's anchor, with the digits that rounding took from the row."""
+        return derived(self.backend, self.X, Step(_offsets, (anchors, self.is_centred), (codes,)), FLOAT64)
+
+    def _derived(self, X: Array, remainders: bool) -> Array:
+        return derived(self.backend, X, Step(_unit_rows, (self.is_centred, remainders)), FLOAT64)
+
+
+def _unit_rows(backend: Backend, X: Array, rows: Array, is_centred: bool, remainders: bool) -> Array:
+    return backend.unit_rows(picked(X, rows), is_centred, remainders)[0]
+
+
+def _are_zero(backend: Backend, X: Array, is_centred: bool) -> Array:
+    return backend.unit_rows(X, is_centred, False)[1]
+
+
+def _offsets(
+    backend: Backend, X: Array, rows: Array, codes: Array, anchors: Array, is_centred: bool
+) -> Array:
+    offsets = _unit_rows(backend, X, rows, is_centred, False)
+    offsets -= anchors[codes]
+    offsets += _unit_rows(backend, X, rows, is_centred, True)
+    return offsets
 
 
 def sphere_points(backend: Backend, X: Array) -> Array:
     """Latitudes and longitudes as points on the unit sphere, as east, north and down from the first."""
     if X.shape[1] != 2:
         raise ValueError(f"X must have two columns, latitude and longitude, for haversine, not {X.shape[1]}.")
+    X = backend.asarray(gathered(backend, X))  # two arrays of length n
     largest_magnitude(X)
     xp, angles = backend.xp, X.astype(np.float64)
     latitudes, rises, turns = angles[:, 0], angles[:, 0] - angles[0, 0], angles[:, 1] - angles[0, 1]

@@ -7,7 +7,7 @@ import numpy as np
 from ..._backends import Array
 from ..._backends.point_loops import Groups
 from ..._backends.work import Rule
-from .moments import centroids, cluster_means, has_room, in_range, power_of_two_scale
+from .moments import centroids, cluster_means, has_room, in_range, power_of_two_scale, radii
 from .nearest import least_over_centroids
 from .pointset import PointSet
 from .space import DOUBLE
@@ -21,12 +21,12 @@ class Dispersion:
             self._measure(X)
         # The passes see NaN and infinity, except in noise, and `points.largest` raises for them.
         if not has_room(self._largest) or (self.n < len(X) and not has_room(points.largest)):
-            self._measure(in_range(X, points.largest)[0])
+            self._measure(in_range(self.backend, X, points.largest)[0])
 
     def _measure(self, X: Array) -> None:
         xp = self.backend.xp
         self.centroids = centroids(self.backend, X, self.groups)
-        self.radii = self.backend.radii(X, self.groups, *self.centroids)
+        self.radii = radii(self.backend, X, self.groups, *self.centroids)
         self._largest = float(xp.maximum(self.radii.max(), abs(self.centroids.anchors).max()))
 
     def sums_of_squares(self) -> tuple[float, float]:

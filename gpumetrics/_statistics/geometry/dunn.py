@@ -64,9 +64,8 @@ def _chords(directions: Directions, groups: Groups) -> Extent:
     backend, scale = directions.backend, 2.0 ** (SPLIT.exponent - 1)
     found = _euclidean(backend, directions.units, groups)
     if min(found) < directions.shortest_chord:
-        space = Space(
-            backend, directions.units, groups, Norm.EUCLIDEAN, 2.0, SPLIT, scale, directions.remainders()
-        )
+        units, remainders = directions.split()
+        space = Space(backend, units, groups, Norm.EUCLIDEAN, 2.0, SPLIT, scale, remainders)
         return Extent(*(length / scale for length in _under_norm(space)[0]))
     return found
 

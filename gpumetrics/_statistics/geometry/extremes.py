@@ -4,8 +4,9 @@ import numpy as np
 
 from ..._backends import Array
 from ..._backends.work import ROW_START, ROW_STOP, Rule
+from .running import run
 from .space import Space
-from .worklists import ROUND_SECONDS, batches, cut, item_seconds, pack_outputs, rectangles, round_up, run
+from .worklists import batches, cut, item_seconds, pack_outputs, rectangles, round_up
 
 _ANY_PARTS = 2**30
 
@@ -31,7 +32,7 @@ class Extreme:
         both_labels, zeros = (labels[rows], labels), xp.zeros(space.n, space.precision.dtype)
         heights = items[:, ROW_STOP] - items[:, ROW_START]
         shares = np.maximum(
-            item_seconds(space.rates, items) / ROUND_SECONDS, heights / (backend.workspace / 64)
+            item_seconds(space.rates, items) / space.round_seconds, heights / (backend.workspace / 64)
         )
         for start, stop in batches(shares, 1):
             if self.is_final:
@@ -74,7 +75,7 @@ class Extreme:
     ) -> None:
         # A few rounds' worth at a time: the list for all pairs of a large X would not fit in memory.
         costs = (rows[1] - rows[0]) * space.rates.pair_seconds * (columns[1] - columns[0])
-        for start, stop in batches(costs, 16 * ROUND_SECONDS):
+        for start, stop in batches(costs, 16 * space.round_seconds):
             part = slice(start, stop)
             items, _, _ = rectangles(
                 space.rates, (rows[0][part], rows[1][part]), (columns[0][part], columns[1][part]), _ANY_PARTS

@@ -33,7 +33,7 @@ def separable(space: Space, rows: Array) -> MeanDistances:
         sums = xp.zeros((len(clusters), len(rows)))
         fitting = backend.workspace // (2 * _TABLE_BYTES * len(clusters) * longest + 32 * len(rows))
         for low, high in ranges(space.d, min(fitting, int(ROUND_SECONDS / (seconds * len(clusters))))):
-            coordinates = xp.ascontiguousarray(space.points[:, low:high][rows].T)
+            coordinates = xp.ascontiguousarray(space.coordinates(rows, low, high).T)
             knots, costs = _tables(space, clusters, low, high)
             backend.synchronize()
             backend.add_absolute_sums(coordinates, knots, costs, backend.asarray(sizes[clusters]), sums)
@@ -49,7 +49,7 @@ def _tables(space: Space, clusters: np.ndarray, low: int, high: int) -> tuple[Ar
     sizes = backend.asarray(space.groups.sizes[clusters])[:, None, None]
     ranks = xp.arange(int(space.groups.sizes[clusters].max()))
     rows = backend.asarray(space.groups.starts[clusters])[:, None] + xp.minimum(ranks, sizes[:, 0] - 1)
-    knots = xp.ascontiguousarray(space.points[:, low:high][rows].transpose(0, 2, 1))
+    knots = xp.ascontiguousarray(space.coordinates(rows, low, high).transpose(0, 2, 1))
     # Padding repeats the largest value, so it sorts last and adds only gaps of 0.
     knots = xp.where(ranks < sizes, knots, knots.max(axis=2, keepdims=True))
     knots.sort(axis=2)

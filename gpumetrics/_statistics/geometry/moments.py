@@ -6,7 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._backends import Array, Backend
+from ..._backends.deferred import Deferred
 from ..._backends.point_loops import Groups
+from .matrices import FLOAT64, derived, gathered, per_row, reduced, scaling
+
+_TABLES = 8  # float64 arrays with a row per cluster that a score may hold at once
 
 
 class Centroids(NamedTuple):
@@ -24,8 +28,63 @@ class Centroids(NamedTuple):
 
 
 def centroids(backend: Backend, X: Array, groups: Groups) -> Centroids:
-    anchors = backend.scaled_rows(X, backend.first_rows(groups), 1.0, np.dtype(np.float64), X.shape[1])
-    return Centroids(anchors, backend.cluster_sums(X, groups, anchors) / groups.float_sizes[:, None])
+    _require_room(backend, len(groups.sizes), X.shape[1])
+    if not isinstance(X, Deferred):
+        anchors = backend.scaled_rows(X, backend.first_rows(groups), 1.0, FLOAT64, X.shape[1])
+        return Centroids(anchors, backend.cluster_sums(X, groups, anchors) / groups.float_sizes[:, None])
+    wide = X.then(scaling(1.0, FLOAT64, X.shape[1]), FLOAT64, X.shape[1])
+    anchors, codes = gathered(backend, wide, backend.first_rows(groups)), _stored_codes(backend, X, groups)
+    sums = reduced(backend, X, _block_sums, _added, lambda rows: (codes[rows], anchors))
+    return Centroids(anchors, sums / groups.float_sizes[:, None])
+
+
+def radii(backend: Backend, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
+    """Each row's distance from `anchor + offset` of its cluster; 0 in no cluster."""
+    if not isinstance(X, Deferred):
+        return backend.radii(X, groups, anchors, offsets)
+    codes = _stored_codes(backend, X, groups)
+    lengths = per_row(backend, X, _block_radii, lambda rows: (codes[rows], anchors, offsets))
+    return lengths if X.order is None else lengths[backend.asarray(X.order)]
+
+
+def _require_room(backend: Backend, k: int, d: int) -> None:
+    if backend.cap is not None and (needed := _TABLES * 8 * k * d) > backend.cap:
+        raise MemoryError(
+            f"The centroids of {k:,} clusters in {d:,} dimensions need more memory than GPUMETRICS_MEMORY "
+            f"allows. Set it to at least {math.ceil(needed / 1e6)}MB."
+        )
+
+
+def _stored_codes(backend: Backend, X: Deferred, groups: Groups) -> Array:
+    """The cluster of each of the store's rows, so that a pass can read them where and as they lie."""
+    if X.order is None:
+        return groups.codes
+    codes = backend.xp.full(int(X.store.bounds[-1]), -1, np.int32)
+    codes[backend.asarray(X.order)] = groups.codes
+    return codes
+
+
+def _block_groups(backend: Backend, codes: Array, k: int) -> Groups:
+    return Groups(backend, codes, backend.to_host(backend.xp.bincount(codes + 1, minlength=k + 1))[1:])
+
+
+def _block_sums(backend: Backend, block: Array, codes: Array, anchors: Array) -> Array:
+    sizes, sums = _block_groups(backend, codes, len(anchors)).sizes, backend.xp.zeros_like(anchors)
+    if sizes.any():
+        # The loop takes no empty group, and a block may lack some clusters.
+        numbers = backend.asarray(np.append((sizes > 0).cumsum() - 1, -1).astype(np.int32))
+        groups, present = Groups(backend, numbers[codes], sizes[sizes > 0]), backend.asarray(sizes > 0)
+        sums[present] = backend.cluster_sums(block, groups, anchors[present])
+    return sums
+
+
+def _added(first: Array, second: Array) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):  # the caller looks at the result
+        return first + second
+
+
+def _block_radii(backend: Backend, block: Array, codes: Array, anchors: Array, offsets: Array) -> Array:
+    return backend.radii(block, _block_groups(backend, codes, len(anchors)), anchors, offsets)
 
 
 def cluster_means(backend: Backend, values: Array, groups: Groups) -> Array:
@@ -43,12 +102,12 @@ def cluster_rms(backend: Backend, radii: Array, groups: Groups) -> Array:
     )
 
 
-def in_range(X: Array, largest: float) -> tuple[Array, float]:
+def in_range(backend: Backend, X: Array, largest: float) -> tuple[Array, float]:
     """X and its largest magnitude, scaled if their sums could overflow or their means be subnormal."""
     if has_room(largest):
         return X, largest
     scale = power_of_two_scale(largest, 800)
-    return X * scale, largest * scale
+    return derived(backend, X, scaling(scale, FLOAT64, X.shape[1]), FLOAT64), largest * scale
 
 
 def has_room(largest: float) -> bool:

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..._backends import Array, Backend
 from ..._backends.work import Norm, Pairs, Rule, Source
+from .running import run
 from .space import DOUBLE
-from .worklists import across, run
+from .worklists import across
 
 # Rounding a vector costs 1e-16 of its length, which is 1e-11 of a distance of this share of its length.
 RESOLVED_SHARE = 1e-5

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from ..._backends import Array
+from .running import run
 from .space import Space
 from .sums import Fold, MeanDistances, closing_columns, piece_length
-from .worklists import Spans, batches, cut, round_up, run, seconds, work_list
+from .worklists import Spans, batches, cut, round_up, seconds, work_list
 
 _SUM_ELEMENTS = 3  # the cost of one row's sum to one piece: cleared, written and folded
 _ITEM_ELEMENTS = 40  # the cost of listing an item, in host nanoseconds

@@ -8,6 +8,7 @@ import numpy as np
 from ..._backends import Array
 from ..._backends.work import Norm
 from . import manhattan, plain
+from .matrices import is_remote
 from .pruned import Bound, Search
 from .shapes import shape_seconds
 from .space import Space
@@ -43,7 +44,8 @@ def choose_plan(space: Space, rows: Array = None) -> Plan:
     plans = [one_sided]
     if rows is None:
         plans.append(Plan("symmetric", plain.symmetric_seconds(space), lambda: plain.symmetric(space)))
-    if space.norm == Norm.MANHATTAN:
+    # It takes X by columns, all of which would pass through this process.
+    if space.norm == Norm.MANHATTAN and not is_remote(space.X):
         cost = manhattan.separable_seconds(space, len(chosen))
         plans.append(Plan("separable", cost, lambda: manhattan.separable(space, chosen)))
     if space.has_bounds:

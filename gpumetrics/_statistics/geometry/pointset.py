@@ -8,8 +8,9 @@ from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Pairs, Rates
 from ..._inputs.metrics import Metric
-from ..._inputs.points import is_narrow, is_sparse, largest_magnitude
+from ..._inputs.points import is_narrow, is_sparse
 from .directions import Directions
+from .matrices import is_remote, largest, placed
 from .space import NORMS, Spaces
 from .sparse import SPARSE_METRICS, SparseRows
 from .suppliers import Haversine, Precomputed, SciPy, Supplier
@@ -22,6 +23,8 @@ _PASS_SECONDS = 1e-9  # for one element of X
 
 def workload(X: Array, metric: Metric | None) -> tuple[float, int]:
     """A score's seconds on one core that a GPU could take over, and X's bytes. No metric means no pairs."""
+    if is_remote(X):
+        return 0.0, 0  # the work is done where the chunks are
     n, size = X.shape[0], X.nnz if is_sparse(X) else X.size
     seconds = size * _PASS_SECONDS
     if metric is not None and metric.name not in ("precomputed", "scipy"):
@@ -40,15 +43,15 @@ class PointSet:
 
     @cached_property
     def X(self) -> Array:
-        """On the back end."""
+        """On the back end, or deferred."""
         if is_sparse(self.given):
             raise TypeError("Davies-Bouldin and Calinski-Harabasz need a dense X. Pass X.toarray().")
-        return self.backend.asarray(self.given)
+        return placed(self.backend, self.given)
 
     @cached_property
     def largest(self) -> float:
         """Raises if X is not finite."""
-        return largest_magnitude(self.X)
+        return largest(self.backend, self.X)
 
     @cached_property
     def directions(self) -> Directions:

@@ -9,12 +9,14 @@ import numpy as np
 from ..._backends import Array
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule
-from .moments import cluster_means
+from .moments import cluster_means, radii
+from .running import run
+from .selection import Test, rows_per_block, selected
 from .shapes import Shapes, Spreads, matrix_bytes, shapes
 from .space import Space
 from .sums import listed_sums
-from .survivors import COLUMNS, Survivors, joined, listed, rows_per_block
-from .worklists import across, batches, ranges, rectangles, run
+from .survivors import COLUMNS, Survivors, joined
+from .worklists import across, batches, ranges, rectangles
 
 VARIANCE_ELEMENTS = 35  # the cost of the variance bound for one survivor, besides its tile
 
@@ -71,16 +73,12 @@ class Search:
         self, rows: Array, best: Array, guesses: Array, first: int, bias: Array
     ) -> Iterator[Survivors]:
         space, backend, xp, last = self.space, self.backend, self.xp, first + len(bias)
-        for start, stop in ranges(len(rows), rows_per_block(backend, len(bias))):
+        for start, stop in ranges(len(rows), rows_per_block(backend, len(bias), space.points)):
             limits = best[start:stop] ** (2 if self.is_euclidean else 1) * (1 + 4 * space.precision.margin)
-            # The spare row takes the guesses that fall outside this batch.
-            mask = xp.empty((len(bias) + 1, stop - start), bool)
             labels = space.groups.codes[rows[start:stop]], xp.arange(last, dtype=np.int32)
             items = across(space.rates, stop - start, first, last)
-            arguments = labels, bias, limits.astype(bias.dtype), mask
-            run(backend, backend.tile_select, space.centre_pairs(), rows[start:stop], items, *arguments)
-            mask[(guesses[start:stop] - first).clip(-1, len(bias)), xp.arange(stop - start)] = False
-            yield from listed(backend, mask[:-1], first, start)
+            test = Test(labels, bias, limits.astype(bias.dtype), guesses[start:stop])
+            yield from selected(backend, space.centre_pairs(), rows[start:stop], items, test, start)
 
     def refine(self, rows: Array, best: Array, survivors: Survivors) -> Survivors:
         """Drop the survivors that the exact variance of their squared distances rules out."""
@@ -116,7 +114,7 @@ class Search:
     def spreads(self) -> Spreads:
         space, xp = self.space, self.xp
         centres = space.centres.astype(np.float64)
-        squares = xp.square(self.backend.radii(space.points, space.groups, centres, xp.zeros_like(centres)))
+        squares = xp.square(radii(self.backend, space.points, space.groups, centres, xp.zeros_like(centres)))
         means = cluster_means(self.backend, squares, space.groups)
         ratios = squares / xp.maximum(means, 1e-300)[space.groups.codes]
         return Spreads(squares, means, cluster_means(self.backend, xp.square(ratios - 1), space.groups))

@@ -10,10 +10,13 @@ from ..._backends import Array
 from ..._backends.point_loops import Groups
 from ..._backends.work import EXTRA, Norm, Pairs, Rule
 from .extremes import Extreme, centre_distances
+from .matrices import gathered
 from .nearest import least
+from .running import run
+from .selection import Test, rows_per_block, selected
 from .space import Space
-from .survivors import COLUMNS, MASK_ELEMENTS, SURVIVOR_ELEMENTS, Survivors, listed, rows_per_block
-from .worklists import across, ranges, rectangles, run, seconds
+from .survivors import COLUMNS, MASK_ELEMENTS, SURVIVOR_ELEMENTS, Survivors, joined
+from .worklists import across, ranges, rectangles, seconds
 
 _FIRST_PAIRS = 4
 _PILOT_ROWS = 256
@@ -100,18 +103,22 @@ class Cells:
     def _survivors(self, host_rows: np.ndarray, found: Extreme) -> Iterator[tuple[Array, Survivors]]:
         space, backend, dtype = self.space, self.space.backend, self.space.precision.dtype
         for first, last in ranges(space.k, COLUMNS):
-            for start, stop in ranges(len(host_rows), rows_per_block(backend, last - first)):
+            for start, stop in ranges(len(host_rows), self._block_rows(last - first)):
                 if found.is_final:
                     return
                 rows = backend.asarray(host_rows[start:stop])
                 best = found.distance * (1 + 4 * space.precision.margin) + space.precision.floor
                 items, bias, limits = self._test(host_rows[start:stop], self.radii[rows], first, last, best)
-                mask = backend.xp.empty((last - first, len(rows)), bool)
                 labels = self.cell_labels[space.groups.codes[rows]], self.cell_labels
-                arguments = labels, bias, (limits * (1 + 4 * space.precision.margin)).astype(dtype), mask
-                run(backend, backend.tile_select, space.centre_pairs(), rows, items, *arguments)
-                for survivors in listed(backend, mask, first):
+                test = Test(labels, bias, (limits * (1 + 4 * space.precision.margin)).astype(dtype))
+                for survivors in joined(backend, selected(backend, space.centre_pairs(), rows, items, test)):
                     yield rows, survivors
+
+    def _block_rows(self, columns: int) -> int:
+        """Deferred points come in longer blocks, as far as the biases of their cells stay small."""
+        space = self.space
+        usual = rows_per_block(space.backend, columns)
+        return min(rows_per_block(space.backend, columns, space.points), usual * max(1, space.n // space.k))
 
     def _test(
         self, host_rows: np.ndarray, radii: Array, first: int, last: int, best: float
@@ -159,7 +166,9 @@ def _spatial_count(space: Space) -> int:
 def _spatial_cells(space: Space) -> Cells:
     """Each point goes to the nearest of some evenly spaced points. For overlapping or tiny clusters."""
     backend, xp, count = space.backend, space.backend.xp, _spatial_count(space)
-    source = space.centre_pairs()._replace(right=space.points[xp.arange(count) * space.n // count])
+    source = space.centre_pairs()._replace(
+        right=gathered(backend, space.points, xp.arange(count) * space.n // count)
+    )
     zeros, labels = xp.zeros(count, space.precision.dtype), (space.groups.codes, xp.full(count, -1, np.int32))
     _, seeds = least(backend, source, space.groups.order, Rule.NEAREST, labels, (zeros, zeros))
     del source

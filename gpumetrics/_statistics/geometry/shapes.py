@@ -4,16 +4,22 @@ docs/bounds.md derives the formulas. Offsets v are taken from the cluster's cent
 root mean square, so that fourth powers stay in range.
 """
 
-from collections.abc import Iterator
+import functools
+import itertools
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._backends import Array
+from ..._backends import Array, Backend
+from ..._backends.deferred import Deferred, job
 from ..._backends.point_loops import Groups
+from ..._backends.stores import Job
 from ..._backends.work import OUT, ROW_START, Norm, Pairs
-from .space import Space
-from .worklists import cut, ranges, rectangles, round_up, run, seconds
+from .running import run
+from .space import Precision, Space
+from .windows import expanded
+from .worklists import batches, cut, ranges, rectangles, round_up, seconds
 
 _CHUNK_SHARE = 256  # of the workspace: on a CPU, chunks of this size stay in the cache
 _NORM_ERROR = 1.001
@@ -32,6 +38,9 @@ class Shapes(NamedTuple):
     slots: np.ndarray  # where each cluster is in the arrays below, or -1 if it has too few points
     matrices: Array  # E[vvᵀ]
     skews: Array  # E[v (|v|² - 1)]
+
+
+_Measure = Callable[[Space, Spreads, np.ndarray], Array]  # of the given clusters
 
 
 def matrix_bytes(space: Space) -> np.ndarray:
@@ -55,22 +64,74 @@ def shape_seconds(space: Space) -> float:
 def shapes(space: Space, spreads: Spreads, first: int, last: int) -> Shapes:
     xp, d, sizes = space.backend.xp, space.d, space.groups.sizes[first:last]
     eigenvalues = xp.zeros(len(sizes))
-    # With fewer points than dimensions, the points' Gram matrix is smaller, and has the same eigenvalues.
-    lengths = np.where(sizes < d, _padded(sizes), 0)
-    for length in np.unique(lengths[(lengths > 0) & (sizes > 1)]).tolist():
-        clusters = first + np.flatnonzero(lengths == length)
-        for owners, stack in _offsets(space, spreads, clusters, length, transposed=False):
-            places = space.backend.asarray(clusters[owners])
-            grams = _gram(space, stack) / space.groups.float_sizes[places][:, None, None]
-            eigenvalues[places - first] = _eigenvalue_bounds(space, grams)
-    [large] = np.nonzero(sizes >= d)
-    moments = _moment_matrices(space, spreads, first + large)
+    [small], [large] = np.nonzero((sizes < d) & (sizes > 1)), np.nonzero(sizes >= d)
+    if len(small):
+        eigenvalues[space.backend.asarray(small)] = _by_cluster(
+            _small_eigenvalues, space, spreads, first + small
+        )
+    moments = _by_cluster(_moment_matrices, space, spreads, first + large)
     matrices = xp.ascontiguousarray(moments[:, :d, :d], space.precision.dtype)
     if len(large):
         eigenvalues[space.backend.asarray(large)] = _eigenvalue_bounds(space, matrices)
     return Shapes(
         eigenvalues, np.where(sizes >= d, (sizes >= d).cumsum() - 1, -1), matrices, moments[:, d, :d]
     )
+
+
+def _by_cluster(measure: _Measure, space: Space, spreads: Spreads, clusters: np.ndarray) -> Array:
+    """Deferred clusters are measured in jobs, and those of more than d points as the mean of their pieces."""
+    backend, X, groups = space.backend, space.points, space.groups
+    if not isinstance(X, Deferred) or len(clusters) == 0:
+        return measure(space, spreads, clusters)
+    length = max(
+        space.d, min(X.window_rows(backend), int(groups.sizes[clusters].sum()) // (2 * X.store.slots))
+    )
+    pieces = cut(groups.starts[clusters], groups.starts[clusters + 1], length)
+    sizes, totals = pieces.stops - pieces.starts, None
+
+    def pieces_job(low: int, high: int) -> Job:
+        """No job has two pieces of one cluster, since only a cluster's last is shorter than `length`."""
+        rows, own = expanded(pieces.starts[low:high], sizes[low:high]), clusters[pieces.owners[low:high]]
+        shares, own = backend.asarray(sizes[low:high] / groups.sizes[own]), backend.asarray(own)
+        inputs = space.centres[own], Spreads(spreads.squares[backend.asarray(rows)], spreads.means[own], None)
+        function = functools.partial(_measure_pieces, measure, sizes[low:high], space.precision)
+        made = job(backend, [X], X.stored_rows(rows), function, *inputs)
+        return made._replace(note=(backend.asarray(pieces.owners[low:high]), shares))
+
+    for (owners, shares), values in X.store.run(
+        backend, itertools.starmap(pieces_job, batches(sizes, length))
+    ):
+        totals = backend.xp.zeros((len(clusters), *values.shape[1:])) if totals is None else totals
+        totals[owners] += values * shares.reshape(-1, *[1] * (values.ndim - 1))
+    return totals
+
+
+def _measure_pieces(
+    measure: _Measure,
+    sizes: np.ndarray,
+    precision: Precision,
+    backend: Backend,
+    blocks: list[Array],
+    centres: Array,
+    spreads: Spreads,
+) -> Array:
+    pieces = np.arange(len(sizes), dtype=np.int32)
+    groups = Groups.in_order(backend, backend.asarray(pieces.repeat(sizes)), sizes)
+    return measure(
+        Space.of_sorted(backend, groups, blocks[0], centres, precision), spreads, pieces.astype(np.int64)
+    )
+
+
+def _small_eigenvalues(space: Space, spreads: Spreads, clusters: np.ndarray) -> Array:
+    """With fewer points than dimensions, the points' Gram matrix is smaller, and has the same eigenvalues."""
+    eigenvalues, lengths = space.backend.xp.empty(len(clusters)), _padded(space.groups.sizes[clusters])
+    for length in np.unique(lengths).tolist():
+        [places] = np.nonzero(lengths == length)
+        for owners, stack in _offsets(space, spreads, clusters[places], length, transposed=False):
+            own, members = space.backend.asarray(np.stack([places[owners], clusters[places[owners]]]))
+            grams = _gram(space, stack) / space.groups.float_sizes[members][:, None, None]
+            eigenvalues[own] = _eigenvalue_bounds(space, grams)
+    return eigenvalues
 
 
 def _padded(sizes: np.ndarray) -> np.ndarray:

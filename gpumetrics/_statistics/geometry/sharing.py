@@ -11,11 +11,13 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import LEVELS, SPAN, Block, Rates, Source
+from .matrices import may_copy
 from .pointset import SQUARED_METRICS, PointSet
+from .running import run
 from .silhouettes import from_sums
 from .space import Space
 from .sums import Fold, column_ranges
-from .worklists import across, ranges, round_up, run, seconds
+from .worklists import across, ranges, round_up, seconds
 
 BYTES_PER_LABEL = 40  # while the runs are found
 _RUN_ELEMENTS = 0.04  # the cost of adding one run to one row's sums
@@ -28,6 +30,9 @@ def shared_silhouettes(points: PointSet, clusterings: Sequence[Groups]) -> dict[
     if len(clusterings) < 2 or points.metric.name in SQUARED_METRICS:
         return {}
     backend, n = points.backend, len(clusterings[0].codes)
+    # The shared pass reads every column for each few rows, so it needs them resident, at worst as float64.
+    if not (points.supplier or may_copy(backend, points.X, 8 * points.X.size)):
+        return {}
     rates = backend.rates(Block(None, None, None)) if points.supplier else points.rates
     if points.supplier:
         pass_seconds = n * n * (points.supplier.pair_seconds + rates.pair_seconds)

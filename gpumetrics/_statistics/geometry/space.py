@@ -9,12 +9,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..._backends import Array, Backend
+from ..._backends.deferred import Deferred
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rates
 from ..._inputs.metrics import Metric
 from ..._inputs.points import is_narrow
+from .matrices import FLOAT64, derived, gathered, is_remote, reduced, scaling
 from .moments import centroids, power_of_two_scale
-from .worklists import ranges
+from .worklists import ROUND_SECONDS, ranges
 
 Result = TypeVar("Result")
 
@@ -55,8 +57,18 @@ class Space:
         self.n, self.d, self.k = int(self.groups.starts[-1]), self.X.shape[1], len(self.groups.sizes)
         self.has_bounds = self.precision is not WIDEST and (self.norm != Norm.MINKOWSKI or self.p >= 1)
 
+    @classmethod
+    def of_sorted(
+        cls, backend: Backend, groups: Groups, points: Array, centres: Array, precision: Precision
+    ) -> "Space":
+        """A Euclidean space of some of another's points, with the centres that they have there."""
+        space = cls(backend, points, groups, Norm.EUCLIDEAN, 2.0, precision, 1.0)
+        space.points, space._centres_and_drifts = points, (centres, None)
+        return space
+
     @cached_property
     def points(self) -> Array:
+        """`Deferred` if there is no room for them."""
         return self._sorted(self.X)
 
     @cached_property
@@ -64,9 +76,19 @@ class Space:
         return self._sorted(self.remainders)
 
     def _sorted(self, X: Array) -> Array:
-        return self.backend.scaled_rows(
-            X, self.original_groups.order, self.scale, self.precision.dtype, self.d
+        dtype = self.precision.dtype
+        return derived(self.backend, X, scaling(self.scale, dtype, self.d), dtype, self.original_groups.order)
+
+    def coordinates(self, rows: Array, low: int, high: int) -> Array:
+        """`points[rows, low:high]`, for a local X and `rows` of any shape."""
+        if not isinstance(self.points, Deferred):
+            return self.points[:, low:high][rows]
+        dtype, columns = (
+            self.precision.dtype,
+            Deferred.of(self.points.store.sample[:, low:high], self.X.dtype),
         )
+        columns = columns.then(scaling(self.scale, dtype, high - low), dtype, high - low, self.points.order)
+        return gathered(self.backend, columns, rows.reshape(-1)).reshape(*rows.shape, high - low)
 
     def release(self) -> None:
         """Free the working copy, to make room for another. It is made again if it is needed."""
@@ -110,7 +132,13 @@ class Space:
 
     @cached_property
     def rates(self) -> Rates:
-        return self.backend.rates(self.pairs())
+        rates = self.backend.rates(self.pairs())
+        return rates._replace(step_seconds=self.X.store.step_seconds) if is_remote(self.X) else rates
+
+    @property
+    def round_seconds(self) -> float:
+        """Work to issue before looking at its results. Remote workers need enough to repay the trip."""
+        return 4 * ROUND_SECONDS * self.X.store.slots if is_remote(self.X) else ROUND_SECONDS
 
 
 class Spaces:
@@ -153,9 +181,11 @@ class Spaces:
 
 def has_values_below(backend: Backend, X: Array, tiny: float) -> bool:
     """Whether X has a value that is not 0, but smaller in size than `tiny`."""
+    if isinstance(X, Deferred):
+        return reduced(backend, X, has_values_below, max, lambda rows: (tiny,))
     n, d = X.shape
     for start, stop in ranges(n, backend.workspace // (32 * d)):
-        sizes = abs(backend.scaled_rows(X, backend.xp.arange(start, stop), 1.0, np.dtype(np.float64), d))
+        sizes = abs(backend.scaled_rows(X, backend.xp.arange(start, stop), 1.0, FLOAT64, d))
         if ((sizes > 0) & (sizes < tiny)).any():
             return True
     return False

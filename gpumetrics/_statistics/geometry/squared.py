@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from ..._backends import Array
+from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule
-from .moments import Centroids, centroids, cluster_means, cluster_rms, in_range, power_of_two_scale
+from .directions import Directions
+from .matrices import over_rows
+from .moments import Centroids, centroids, cluster_means, cluster_rms, in_range, power_of_two_scale, radii
 from .nearest import least_over_centroids
 from .pointset import PointSet
 from .space import DOUBLE
-from .worklists import ranges, seconds
+from .worklists import seconds
 
 
 class SquaredMeans:
@@ -20,11 +22,11 @@ class SquaredMeans:
         self.groups, self.remainders = groups, None
         self.directions = None if points.metric.name == "sqeuclidean" else points.directions
         self.X, largest = (
-            (self.directions.units, 1.0) if self.directions else in_range(points.X, points.largest)
+            (self.directions.units, 1.0) if self.directions else in_range(backend, points.X, points.largest)
         )
         self.scale = power_of_two_scale(largest, DOUBLE.exponent - 2)
         found = centroids(backend, self.X, groups)
-        self._describe(found, backend.radii(self.X, groups, *found))
+        self._describe(found, radii(backend, self.X, groups, *found))
 
     def ratios(self, rows: Array) -> tuple[Array, Array, Array]:
         """For rows of X: two numbers in the ratio of a to b, and the nearest cluster."""
@@ -35,18 +37,18 @@ class SquaredMeans:
         larger = xp.maximum(own, other)
         if self.directions:
             if self.remainders is None and float(larger.min()) < self.directions.shortest_chord * self.scale:
-                self._restore_digits(self.directions.remainders())
+                self._restore_digits(self.directions)
                 return self.ratios(rows)
             own = xp.where(self.directions.is_zero[rows], other, own)
         larger = xp.where(larger > 0, larger, 1.0)
         return xp.square(own / larger), xp.square(other / larger), nearest
 
-    def _describe(self, found: Centroids, radii: Array) -> None:
+    def _describe(self, found: Centroids, lengths: Array) -> None:
         backend, xp = self.backend, self.backend.xp
         self.anchors, self.radii, self.spreads = (
             found.anchors,
-            radii,
-            cluster_rms(backend, radii, self.groups),
+            lengths,
+            cluster_rms(backend, lengths, self.groups),
         )
         if self.directions and self.directions.is_zero.any():
             # A zero row is as far from every row as a perpendicular one: a squared distance of 2, not 1.
@@ -57,29 +59,42 @@ class SquaredMeans:
         extra = self.spreads[:, None] * self.scale
         self.centroids = xp.concatenate([high, extra], axis=1), xp.concatenate([low, extra * 0], axis=1)
 
-    def _restore_digits(self, remainders: Array) -> None:
-        self.remainders = remainders
-        offsets = self.X - self.anchors[self.groups.codes]
-        offsets += remainders
+    def _restore_digits(self, directions: Directions) -> None:
+        offsets = directions.offsets(self.anchors, self.groups.codes)
         found = centroids(self.backend, offsets, self.groups)
-        radii = self.backend.radii(offsets, self.groups, *found)
-        self._describe(Centroids(self.anchors, found.anchors + found.offsets), radii)
+        lengths = radii(self.backend, offsets, self.groups, *found)
+        del offsets
+        self._describe(Centroids(self.anchors, found.anchors + found.offsets), lengths)
+        self.X, self.remainders = directions.split()
 
     def _nearest(self, rows: Array, labels: Array) -> tuple[Array, Array]:
         backend, xp, (high, _) = self.backend, self.backend.xp, self.centroids
         backend.progress.expect(
             seconds(backend.rates(Pairs(high, high, Norm.EUCLIDEAN)), len(rows), len(high))
         )
-        means, nearest, zeros = xp.empty(len(rows)), xp.empty(len(rows), np.int32), xp.zeros(len(high))
-        for start, stop in ranges(len(rows), backend.workspace // (32 * high.shape[1])):
-            block = self._scaled(self.X, rows[start:stop]), self._scaled(self.remainders, rows[start:stop])
-            arguments = Rule.NEAREST, labels[start:stop], (zeros, zeros), lambda scores: scores
-            means[start:stop], nearest[start:stop] = least_over_centroids(
-                backend, block, self.centroids, *arguments
-            )
+        means, nearest = xp.empty(len(rows)), xp.empty(len(rows), np.int32)
+        matrices = [matrix for matrix in (self.X, self.remainders) if matrix is not None]
+        length, shared = backend.workspace // (32 * high.shape[1]), (self.centroids, self.scale)
+        for places, found in over_rows(
+            backend, matrices, rows, length, _nearest_centroids, (labels,), shared
+        ):
+            means[places], nearest[places] = found
         return means, nearest
 
-    def _scaled(self, X: Array, rows: Array) -> Array:
-        return (
-            None if X is None else self.backend.scaled_rows(X, rows, self.scale, DOUBLE.dtype, X.shape[1] + 1)
-        )
+
+def _nearest_centroids(
+    backend: Backend,
+    blocks: list[Array],
+    rows: Array,
+    labels: Array,
+    centres: tuple[Array, Array],
+    scale: float,
+) -> tuple[Array, Array]:
+    """The blocks are the points, and their remainders if they have any."""
+    k, width = centres[0].shape
+    vectors, remainders = [*(backend.scaled_rows(X, rows, scale, DOUBLE.dtype, width) for X in blocks), None][
+        :2
+    ]
+    zeros = backend.xp.zeros(k)
+    arguments = Rule.NEAREST, labels, (zeros, zeros), lambda scores: scores
+    return least_over_centroids(backend, (vectors, remainders), centres, *arguments)

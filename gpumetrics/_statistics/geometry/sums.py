@@ -8,8 +8,9 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import OUT, Block, Rates, Source
+from .running import run
 from .space import Space
-from .worklists import ROUND_SECONDS, across, cut, item_pairs, ranges, rectangles, round_up, run, work_list
+from .worklists import ROUND_SECONDS, across, cut, item_pairs, ranges, rectangles, round_up, work_list
 
 
 class MeanDistances(NamedTuple):

@@ -1,5 +1,7 @@
 """Distances that come as blocks of a matrix: precomputed, from SciPy, on the sphere, or of sparse rows."""
 
+import functools
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
@@ -7,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from ..._backends import Array, Backend
+from ..._backends.deferred import Deferred
 from ..._backends.work import Block, Norm, Pairs
 from ..._inputs.metrics import Metric
-from ..._inputs.points import check_distance_matrix, largest_magnitude
+from ..._inputs.points import check_distances, require_square
 from .directions import sphere_points
-from .worklists import ROUND_SECONDS, across, ranges, round_up, run
+from .matrices import gathered, largest, may_copy, per_row, reduced
+from .running import run
+from .worklists import ROUND_SECONDS, across, ranges, round_up
 
 _BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
@@ -45,13 +50,16 @@ class Precomputed(Supplier):
     def __init__(self, backend: Backend, matrix: Array) -> None:
         super().__init__(backend, len(matrix), 2e-9)
         self.matrix = matrix
-        self.is_huge = check_distance_matrix(matrix) > 2.0**900  # its sums could overflow
+        require_square(matrix)
+        greatest = reduced(backend, matrix, _checked_distances, max, lambda rows: (rows.start,))
+        self.is_huge = greatest > 2.0**900  # its sums could overflow
 
     def distances(self, rows: Array) -> Array:
-        rows = (
-            self.backend.to_host(rows) if isinstance(self.matrix, np.ndarray) else self.backend.deliver(rows)
+        is_on_host = isinstance(self.matrix, np.ndarray | Deferred)
+        rows = self.backend.to_host(rows) if is_on_host else self.backend.deliver(rows)
+        values = self.backend.asarray(gathered(self.backend, self.matrix, rows)).astype(
+            np.float64, copy=False
         )
-        values = self.backend.asarray(self.matrix[rows]).astype(np.float64, copy=False)
         return values * 2.0**-128 if self.is_huge else values
 
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
@@ -65,9 +73,13 @@ class Precomputed(Supplier):
         return iter([(0, len(rows), block, rows)])
 
 
+def _checked_distances(backend: Backend, block: Array, first_row: int) -> float:
+    return check_distances(block, first_row)
+
+
 class Haversine(Supplier):
     def __init__(self, backend: Backend, X: Array) -> None:
-        points = sphere_points(backend, backend.asarray(X))
+        points = sphere_points(backend, X)
         self.source = Pairs(points, points, Norm.MINKOWSKI)
         super().__init__(backend, len(X), 5 * backend.rates(self.source).element_seconds)
 
@@ -84,41 +96,75 @@ class Haversine(Supplier):
 class SciPy(Supplier):
     def __init__(self, backend: Backend, X: Array, metric: Metric) -> None:
         self.function, self.options = metric.function, dict(metric.options or {})
-        X = backend.to_host(X)
-        largest_magnitude(X)
-        self.X = np.ascontiguousarray(X, bool if self.function in _BOOLEAN_METRICS else np.float64)
+        self.dtype = np.dtype(bool if self.function in _BOOLEAN_METRICS else np.float64)
+        largest(backend, X)
+        if may_copy(backend, X, 2 * X.size * self.dtype.itemsize):
+            self.X: Array = np.ascontiguousarray(backend.to_host(X), self.dtype)
+        else:
+            self.X = Deferred.of(X).with_scratch()
+        is_python = callable(self.function)
+        super().__init__(backend, len(X), 5e-6 if is_python else (X.shape[1] + 5) * 2e-9 / backend.threads)
         # Left to cdist, these would be estimated from each block.
         if self.function in ("seuclidean", "se", "s") and "V" not in self.options:
-            self.options["V"] = self.X.var(axis=0, ddof=1)
+            self.options["V"] = self._covariance("ij,ij->j")
         if self.function in ("mahalanobis", "mahal", "mah") and "VI" not in self.options:
-            self.options["VI"] = _inverse_covariance(self.X)
-        is_python = callable(self.function)
-        self.threads = 1 if is_python else backend.threads
-        super().__init__(backend, len(X), 5e-6 if is_python else (X.shape[1] + 5) * 2e-9 / self.threads)
+            self.options["VI"] = _inverse(self._covariance("ij,ik->jk"))
 
     def distances(self, rows: Array) -> Array:
-        from scipy.spatial.distance import cdist
-
         rows = self.backend.to_host(rows)
-        values = np.empty((len(rows), self.n))
+        left = self.backend.to_host(gathered(self.backend, self.X, rows)).astype(self.dtype, copy=False)
+        function = functools.partial(_cdist, self.function, self.options, left, rows)
+        columns = per_row(self.backend, self.X, function, lambda block: (block.start,))
+        return self.backend.asarray(columns.T)
 
-        def fill(span: tuple[int, int]) -> bool:
-            own, out = rows[slice(*span)], values[slice(*span)]
-            cdist(self.X[own], self.X, self.function, out=out, **self.options)
-            out[np.arange(len(own)), own] = 0
-            return bool(np.isfinite(out.max()))
+    def _covariance(self, products: str) -> np.ndarray:
+        """The entries that the subscripts `products` name."""
 
-        spans = ranges(len(rows), max(2**14 // self.n, -(-len(rows) // self.threads)))
-        if not all(self.backend.map(fill, list(spans))):
-            raise ValueError(
-                f"metric={self.function!r} gave NaN or infinity for some rows of X. Leave out the rows or "
-                "constant features for which it is undefined."
-            )
-        return self.backend.asarray(values)
+        def total(subscripts: str, centre: Any) -> np.ndarray:
+            function = functools.partial(_centred_sum, subscripts, centre)
+            return self.backend.to_host(reduced(self.backend, self.X, function, operator.add))
+
+        return total(products, total("ij->j", 0.0) / self.n) / (self.n - 1)
 
 
-def _inverse_covariance(X: np.ndarray) -> Any:
+def _cdist(
+    metric: Any,
+    options: dict[str, Any],
+    left: np.ndarray,
+    rows: np.ndarray,
+    backend: Backend,
+    block: Array,
+    first: int,
+) -> np.ndarray:
+    """The transposed distances from `left`, which is `X[rows]`, to the block of X from `first` on."""
+    from scipy.spatial.distance import cdist
+
+    right = np.ascontiguousarray(backend.to_host(block), left.dtype)
+    values, threads = np.empty((len(left), len(right))), 1 if callable(metric) else backend.threads
+
+    def fill(span: tuple[int, int]) -> bool:
+        own, out = rows[slice(*span)] - first, values[slice(*span)]
+        cdist(left[slice(*span)], right, metric, out=out, **options)
+        is_inside = (own >= 0) & (own < len(right))
+        out[is_inside, own[is_inside]] = 0
+        return bool(np.isfinite(out.max()))
+
+    spans = ranges(len(left), max(2**14 // len(right), -(-len(left) // threads)))
+    if not all(backend.map(fill, list(spans))):
+        raise ValueError(
+            f"metric={metric!r} gave NaN or infinity for some rows of X. Leave out the rows or "
+            "constant features for which it is undefined."
+        )
+    return values.T
+
+
+def _centred_sum(subscripts: str, centre: Any, backend: Backend, block: Array) -> np.ndarray:
+    offsets = np.subtract(backend.to_host(block), centre, dtype=np.float64)
+    return np.einsum(subscripts, *[offsets] * (subscripts.count(",") + 1), optimize=True)
+
+
+def _inverse(covariance: np.ndarray) -> Any:
     try:
-        return np.linalg.inv(np.atleast_2d(np.cov(X.T))).T.copy()
+        return np.linalg.inv(covariance).T.copy()
     except np.linalg.LinAlgError:
         raise ValueError("The covariance of X is singular. Pass VI= for metric='mahalanobis'.") from None

@@ -1,4 +1,4 @@
-"""Tests rows against centres in bounded blocks, and lists the pairs that pass."""
+"""Bounded lists of the rows and clusters that a bound has not ruled out."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,13 +21,6 @@ class Survivors(NamedTuple):
     clusters: Array
     counts: np.ndarray  # for each cluster from `first` on
     first: int
-
-
-def rows_per_block(backend: Backend, columns: int) -> int:
-    """So that the positions of a mask that is true everywhere take a quarter of the workspace."""
-    rows = backend.workspace // (32 * max(columns, 8))
-    # A mask whose width is a power of two would put all of a row's entries in one set of the cache.
-    return (rows // 128 - 1 | 1) * 128 if rows >= 256 else max(1, rows)
 
 
 def listed(backend: Backend, mask: Array, first: int, first_row: int = 0) -> Iterator[Survivors]:

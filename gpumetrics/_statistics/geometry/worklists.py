@@ -105,7 +105,7 @@ def item_seconds(rates: Rates, items: np.ndarray) -> np.ndarray:
     )
 
 
-def run(
+def run_rounds(
     backend: Backend,
     loop: Callable[..., None],
     source: Source,
@@ -113,7 +113,7 @@ def run(
     items: np.ndarray,
     *arguments: Any,
 ) -> None:
-    """Run one of the back end's `tile_` loops."""
+    """Run one of the back end's `tile_` loops on resident points."""
     if len(items) == 1:
         loop(source, rows, items, *arguments)
         return
