@@ -76,7 +76,8 @@ def _read_npy(path: Path, holds_points: bool) -> Sheet:
         )
     if holds_points:
         return Sheet(path, len(array), {}, matrix=array[:, None] if array.ndim == 1 else array)
-    stack = np.atleast_2d(array).astype(array.dtype.newbyteorder("="), copy=False)
+    dtype = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")  # as Arrow can hash it
+    stack = np.atleast_2d(array).astype(dtype, copy=False)
     stack = stack.T if stack.shape[0] > stack.shape[1] else stack  # samples outnumber clusterings
     names = [path.stem] if len(stack) == 1 else map(str, range(len(stack)))
     return Sheet(path, stack.shape[1], dict(zip(names, map(pa.array, stack), strict=True)))
