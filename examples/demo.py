@@ -1,4 +1,4 @@
-"""Scores k-means clusterings of scikit-learn's handwritten digits."""
+"""Scores k-means clusterings of scikit-learn's handwritten digits: one by one, then as a sweep."""
 
 import argparse
 
@@ -8,6 +8,8 @@ from sklearn.datasets import load_digits
 import gpumetrics as gm
 
 CLUSTER_COUNTS = (5, 10, 15, 20)
+SWEEP = range(2, 21)
+SWEEP_SCORES = ("ari", "ami", "accuracy", "silhouette", "davies_bouldin")
 
 AGAINST_THE_TRUTH = (
     gm.rand_score,
@@ -47,7 +49,8 @@ def main():
     backend = parser.parse_args().backend or best_backend()
 
     X, digits = load_digits(return_X_y=True)
-    clusterings = [KMeans(k, random_state=0).fit_predict(X) for k in CLUSTER_COUNTS]
+    runs = {k: KMeans(k, random_state=0).fit_predict(X) for k in SWEEP}
+    clusterings = [runs[k] for k in CLUSTER_COUNTS]
     print(f"{len(X)} digits of {X.shape[1]} pixels. Back end: {backend}\n")
 
     print_row("k-means with k =", CLUSTER_COUNTS, style="d")
@@ -56,6 +59,10 @@ def main():
         print_row(score.__name__, [score(digits, labels, backend=backend) for labels in clusterings])
     for score in FROM_THE_POINTS:
         print_row(score.__name__, [score(X, labels, backend=backend) for labels in clusterings])
+
+    table = gm.evaluate(runs, X, digits, SWEEP_SCORES, backend=backend)
+    print(f"\nEvery k from {SWEEP[0]} to {SWEEP[-1]}, in one call of evaluate:\n\n{table}\n")
+    print("Best k:", ", ".join(f"{table.best(score)} by {score}" for score in SWEEP_SCORES))
 
 
 if __name__ == "__main__":
