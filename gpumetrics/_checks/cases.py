@@ -111,9 +111,9 @@ def _plans_for_larger_data() -> Family:
 
 
 def _shared_tiles() -> Family:
-    def by_sharing(*arguments: Any, **options: Any) -> Any:
+    def by_sharing(clusterings: Any, X: Any, **options: Any) -> Any:
         with mock.patch.object(sharing, "_seconds_alone", lambda *_: 1e9):
-            return gm.evaluate(*arguments, scores=["silhouette"], **options)
+            return gm.evaluate(clusterings, X, scores=["silhouette"], **options)
 
     for dtype in (np.float32, np.float64):
         X, members = blobs(301, 5, 7, dtype)
