@@ -66,8 +66,8 @@ def evaluate(
     >>> table = gm.evaluate(runs, X=[[0], [1], [2], [8], [9], [10]], scores=["silhouette", "dunn"])
     >>> table
     clustering  silhouette    dunn  n_clusters  coverage
-    two             0.8311  3.0000           2    1.0000
-    three           0.1361  0.1667           3    1.0000
+    two             0.8313  3.0000           2    1.0000
+    three           0.2667  0.1667           3    1.0000
     >>> table.best("silhouette")
     'two'
     """
@@ -114,7 +114,7 @@ def _wanted_scores(
         if (X is None) if score.needs == "X" else not has_truth:
             return f"needs {score.needs}. Pass {score.needs}=, or leave that score out"
         if score.is_euclidean and (metric.name != "euclidean" or is_sparse(X)):
-            return "exists only for a dense X and metric='euclidean'. Score it in a call of its own"
+            return "exists only for a dense X and metric='euclidean'. Leave it out, or score it separately"
         return None
 
     if scores is None:

@@ -13,37 +13,43 @@ __device__ __forceinline__ T step(T partial, T x, T y) {
 }
 
 // Copies coordinates `low` to `low + DEPTH` of the rows, less `origin` if there is one, and of the columns.
-template <int METHOD, class T>
-__device__ __forceinline__ void stage(const Source<T>& source, Tile<T>& tile, i64 column, int width, int low,
+// Four threads share a vector, and each has all its loads in flight at once.
+template <bool IS_ALIGNED, class T>
+__device__ __forceinline__ void stage(const Source<T>& source, Tile<T>& tile, int column, int width, int low,
                                       const T* origin) {
-  constexpr int DEPTH = Tile<T>::DEPTH, STRIDE = ROWS / DEPTH;
-  const int f = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH;
+  constexpr int SIZE = Pack<T>::SIZE, STRIDE = ROWS / 4, OWN_COLUMNS = Tile<T>::COLUMNS / STRIDE;
+  const int thread = fresh_thread_index(), f = (thread & 3) * SIZE, first = thread >> 2, d = source.d;
+  Pack<T> x[4], y[OWN_COLUMNS], shift = {};
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    x[i] = load_pack<IS_ALIGNED>(source.left + i64(tile.rows[first + STRIDE * i]) * d, low + f, d);
+#pragma unroll
+  for (int j = 0; j < OWN_COLUMNS; ++j)
+    y[j] = load_pack<IS_ALIGNED>(source.right + i64(column + min(first + STRIDE * j, width - 1)) * d, low + f, d);
+  if (origin) shift = load_pack<IS_ALIGNED>(origin, low + f, d);
   __syncthreads();
-  if (low + f < source.d) {
-    const T *left = source.left + low + f, *right = source.right + column * source.d + low + f;
-    const T shift = METHOD == PRODUCT && origin ? origin[low + f] : T(0);
-#pragma unroll 8
-    for (int i = 0; i < ROWS; i += STRIDE) {
-      const T x = left[i64(tile.rows[first + i]) * source.d];
-      tile.operands.left[f][first + i] = METHOD == PRODUCT ? x - shift : x;
-    }
-#pragma unroll 4
-    for (int j = 0; j < Tile<T>::COLUMNS; j += STRIDE)
-      tile.operands.right[f][first + j] = right[u32(min(first + j, width - 1)) * u32(source.d)];
+#pragma unroll
+  for (int e = 0; e < SIZE; ++e) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      tile.operands.left[f + e][first + STRIDE * i] = origin ? x[i].at[e] - shift.at[e] : x[i].at[e];
+#pragma unroll
+    for (int j = 0; j < OWN_COLUMNS; ++j) tile.operands.right[f + e][first + STRIDE * j] = y[j].at[e];
   }
   __syncthreads();
 }
 
 // Each thread keeps 8 rows by an eighth of the columns in registers: 32 operations for each load.
 template <int METHOD, class T>
-__device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& tile, i64 column, int width,
+__device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& tile, int column, int width,
                                             const T* origin) {
   constexpr int SIZE = Pack<T>::SIZE, PACKS = 8 / SIZE, OWN = Tile<T>::COLUMNS / 8, DEPTH = Tile<T>::DEPTH;
   const int row = threadIdx.x % 16 * SIZE, first = threadIdx.x / 16 * OWN;
   for (int base = 0; base < source.d; base += CHUNK) {
     Pack<T> sums[OWN][PACKS] = {};
     for (int low = base; low < min(base + CHUNK, source.d); low += DEPTH) {
-      stage<METHOD>(source, tile, column, width, low, origin);
+      if (source.d % SIZE == 0) stage<true>(source, tile, column, width, low, origin);
+      else stage<false>(source, tile, column, width, low, origin);
       const int depth = first < width ? min(DEPTH, source.d - low) : 0;
 #pragma unroll 2
       for (int f = 0; f < depth; ++f) {
@@ -83,12 +89,12 @@ __device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& ti
 // Divides by the largest difference first, so that no power overflows or underflows. The powers cost far
 // more than the loads, so nothing is staged.
 template <class T>
-__device__ __forceinline__ void fill_powers(const Source<T>& source, Tile<T>& tile, i64 column, int width) {
+__device__ __forceinline__ void fill_powers(const Source<T>& source, Tile<T>& tile, int column, int width) {
   const i64 x = i64(tile.rows[threadIdx.x]) * source.d;
   const T p = T(source.p);
   __syncthreads();
   for (int j = 0; j < width; ++j) {
-    const i64 y = (column + j) * source.d;
+    const i64 y = i64(column + j) * source.d;
     auto gap = [&](int f) {
       const T difference = source.left[x + f] - source.right[y + f];
       return fabs(source.left_low ? difference + (source.left_low[x + f] - source.right_low[y + f]) : difference);
@@ -106,7 +112,7 @@ __device__ __forceinline__ void fill_powers(const Source<T>& source, Tile<T>& ti
 }
 
 template <class T>
-__device__ __forceinline__ void fill_block(const Source<T>& source, Tile<T>& tile, i64 column, int width) {
+__device__ __forceinline__ void fill_block(const Source<T>& source, Tile<T>& tile, int column, int width) {
   // Neighbouring threads take whichever direction is nearer to contiguous.
   const bool by_column = source.column_stride < source.row_stride;
   __syncthreads();
@@ -124,9 +130,9 @@ __device__ __forceinline__ void fill_block(const Source<T>& source, Tile<T>& til
 }
 
 template <int METHOD, class T>
-__device__ __forceinline__ void fill(const Source<T>& source, Tile<T>& tile, i64 column, int width,
+__device__ __forceinline__ void fill(const Source<T>& source, Tile<T>& tile, int column, int width,
                                      const T* origin = nullptr) {
   if constexpr (METHOD == BLOCK) fill_block(source, tile, column, width);
   else if constexpr (METHOD == MINKOWSKI) fill_powers(source, tile, column, width);
-  else fill_direct<METHOD == TENSOR ? SQUARED : METHOD>(source, tile, column, width, origin);
+  else fill_direct<METHOD >= TENSOR ? SQUARED : METHOD>(source, tile, column, width, origin);
 }

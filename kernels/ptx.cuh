@@ -9,6 +9,14 @@ __device__ __forceinline__ float fast_sqrt(float x) {
   return x;
 }
 
+// threadIdx.x, read anew. Left alone, the compiler keeps every address that follows from it in a register
+// across the loop over tiles, and then spills.
+__device__ __forceinline__ int fresh_thread_index() {
+  int index;
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(index));
+  return index;
+}
+
 // Keeps subnormals, which a cast flushes to zero under CuPy's compiler options.
 __device__ __forceinline__ double float_to_double(float x) {
   double wide;

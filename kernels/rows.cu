@@ -98,17 +98,30 @@ __global__ void piece_sums(MATRIX_PARAMETERS, const i64* order, const i64* bound
   if (f < d && sharer == 0) out[piece * d + f] = sum;
 }
 
-// Goes through the rows by cluster, so that each centroid stays in the first-level cache.
+// Goes through the rows by cluster, so that each centroid stays in the first-level cache. Without the launch
+// bounds, the compiler saves registers by waiting for each load in turn.
 template <class E>
-__global__ void radii(MATRIX_PARAMETERS, const i64* order, i64 n, const i32* sorted_codes, const double* anchors,
+__global__ void __launch_bounds__(256, 4) radii(MATRIX_PARAMETERS, const i64* order, i64 n, const i32* sorted_codes, const double* anchors,
                       const double* offsets, double* out) {
   const i64 i = min(own_row(lanes), n - 1), row = order[i], centroid = i64(sorted_codes[i]) * d;
+  const E* x = strided_x + row * row_stride;
+  const double *anchor = anchors + centroid, *offset = offsets + centroid;
+  const i64 step = lanes * column_stride;
+  constexpr int BATCH = 16;  // loads in flight
   auto squares_over = [&](double unit) {
     double sum = 0;
-#pragma unroll 8
-    for (int f = own_lane(lanes); f < d; f += lanes) {
-      const double gap = (X_AT(row, f) - anchors[centroid + f] - offsets[centroid + f]) * unit;
-      sum += gap * gap;
+    for (int low = own_lane(lanes); low < d; low += BATCH * lanes) {
+      E values[BATCH] = {};
+      const E* next = x + low * column_stride;
+#pragma unroll
+      for (int e = 0; e < BATCH; ++e)
+        if (low + e * lanes < d) values[e] = *next, next += step;
+#pragma unroll
+      for (int e = 0; e < BATCH; ++e) {
+        const int f = low + e * lanes;
+        const double gap = f < d ? (widen(values[e]) - anchor[f] - offset[f]) * unit : 0;
+        sum += gap * gap;
+      }
     }
     return warp_sum(sum, lanes);
   };

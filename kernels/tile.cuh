@@ -2,14 +2,17 @@
 #pragma once
 #include "ptx.cuh"
 
-// The first five and PRODUCT are Norm's numbers in work.py. EUCLIDEAN is SQUARED with `takes_root`.
-constexpr int SQUARED = 0, MANHATTAN = 2, CHEBYSHEV = 3, MINKOWSKI = 4, PRODUCT = 5, BLOCK = 6, TENSOR = 7;
+// What fills a tile. Euclidean distances are SQUARED with `takes_root`, or one of the last two: for widths
+// that are a multiple of four, and for the others.
+enum Method { SQUARED, MANHATTAN, CHEBYSHEV, MINKOWSKI, PRODUCT, BLOCK, TENSOR, RAGGED_TENSOR };
 
 // One thread per row of the tile. Four such blocks fit on a multiprocessor and hide each other's loads.
 constexpr int ROWS = 128;
 
+// Rows and columns number under 2^31 - 128, and so take one register each.
 struct Item {
-  i64 row_start, row_stop, column_start, column_stop, out, extra;
+  int row_start, row_stop, column_start, column_stop;
+  i64 out, extra;
 };
 
 template <class T>
@@ -64,7 +67,8 @@ struct __align__(16) Tile {
 
   __device__ __forceinline__ void set_rows(const i64* indexes, int count) {
     __syncthreads();
-    rows[threadIdx.x] = i32(indexes[min(int(threadIdx.x), count - 1)]);
+    const int thread = fresh_thread_index();
+    rows[thread] = i32(indexes[min(thread, count - 1)]);
     __syncthreads();
   }
 };
@@ -72,6 +76,20 @@ struct __align__(16) Tile {
 template <class T>
 __device__ __forceinline__ Pack<T>& pack_at(T& first) {
   return reinterpret_cast<Pack<T>&>(first);
+}
+
+// Coordinates from f on, with zeros past d. Whole packs are aligned only if d is a multiple of their size.
+template <bool IS_ALIGNED, class T>
+__device__ __forceinline__ Pack<T> load_pack(const T* vector, int f, int d) {
+  Pack<T> pack = {};
+  if constexpr (IS_ALIGNED) {
+    if (f < d) pack = *reinterpret_cast<const Pack<T>*>(vector + f);
+  } else {
+#pragma unroll
+    for (int e = 0; e < Pack<T>::SIZE; ++e)
+      if (f + e < d) pack.at[e] = vector[f + e];
+  }
+  return pack;
 }
 
 __device__ __forceinline__ float root(float x) { return fast_sqrt(x); }

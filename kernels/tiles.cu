@@ -3,26 +3,27 @@
 #include "fill.cuh"
 #include "tensor.cuh"
 
-constexpr int FARTHEST = 1, RATIO = 2;  // Rule's numbers in work.py
-constexpr int SPAN = 32, LEVELS = 6;
+[[maybe_unused]] constexpr int FARTHEST = 1, RATIO = 2;  // Rule's numbers in work.py
+[[maybe_unused]] constexpr int SPAN = 32, LEVELS = 6;
 
 // Blocks per multiprocessor, which caps the registers: as many as spill nothing.
 template <class T>
 constexpr int BLOCKS = sizeof(T) == 8 ? 2 : 3;
+[[maybe_unused]] constexpr int TENSOR_BLOCKS = 2;
 
 // This thread's row, for one tile of an item's rows. A thread past the last row repeats it and writes nothing.
 struct Row {
-  i64 first;
-  int count;
+  int first, count;
   bool is_real;
-  i64 position, place;  // in `rows`, and in the results
+  int position;  // in `rows`
+  i64 place;     // in the results
 };
 
 template <class T, class Body>
 __device__ __forceinline__ void for_rows(const Item& item, const i64* rows, Tile<T>& tile, Body body) {
-  for (i64 first = item.row_start; first < item.row_stop; first += ROWS) {
-    const int count = int(min(i64(ROWS), item.row_stop - first));
-    const i64 position = first + min(int(threadIdx.x), count - 1);
+  for (int first = item.row_start; first < item.row_stop; first += ROWS) {
+    const int count = min(ROWS, item.row_stop - first);
+    const int position = first + min(int(threadIdx.x), count - 1);
     tile.set_rows(rows + first, count);
     body(Row{first, count, int(threadIdx.x) < count, position, item.out + position - item.row_start});
   }
@@ -32,16 +33,21 @@ __device__ __forceinline__ void for_rows(const Item& item, const i64* rows, Tile
 template <int METHOD, class T, class Visit>
 __device__ __forceinline__ void for_values(const Source<T>& source, const Item& item, Tile<T>& tile, Visit visit,
                                            const T* origin = nullptr) {
-  for (i64 column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
-    const int width = int(min(i64(Tile<T>::COLUMNS), item.column_stop - column));
+  for (int column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
+    const int width = min(Tile<T>::COLUMNS, item.column_stop - column);
     fill<METHOD>(source, tile, column, width, origin);
-#pragma unroll 4
+#pragma unroll 2
     for (int j = 0; j < width; ++j) visit(column + j, tile.values[j][threadIdx.x]);
   }
 }
 
+// In shared memory, to leave the registers to the tiles.
 __device__ __forceinline__ const Item& own_item(const i64* items) {
-  return reinterpret_cast<const Item*>(items)[blockIdx.x];
+  __shared__ Item item;
+  const i64* fields = items + 6 * i64(blockIdx.x);
+  if (threadIdx.x == 0) item = {int(fields[0]), int(fields[1]), int(fields[2]), int(fields[3]), fields[4], fields[5]};
+  __syncthreads();
+  return item;
 }
 
 // Sums in float32 stay short: four of at most 16 values each.
@@ -62,8 +68,9 @@ __device__ __forceinline__ double row_sum(const Tile<T>& tile, int width) {
 template <class T>
 __device__ __forceinline__ double column_sum(Tile<T>& tile, int count) {
   constexpr int SHARERS = ROWS / Tile<T>::COLUMNS, SIZE = Pack<T>::SIZE, OWN = ROWS / SHARERS;
-  const int first = threadIdx.x % SHARERS * OWN;
-  T* values = tile.values[threadIdx.x / SHARERS] + first;
+  const u32 thread = fresh_thread_index();
+  const int first = thread % SHARERS * OWN;
+  T* values = tile.values[thread / SHARERS] + first;
   double sum = 0;
   if (count == ROWS) {
     Pack<T> parts = {};
@@ -83,7 +90,8 @@ __device__ __forceinline__ double column_sum(Tile<T>& tile, int count) {
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, BLOCKS<T>) tile_sums(TILE_PARAMETERS, double* out, bool mirrored) {
+__global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCKS<T>)
+    tile_sums(TILE_PARAMETERS, double* out, bool mirrored) {
   constexpr int COLUMNS = Tile<T>::COLUMNS, SHARERS = ROWS / COLUMNS;
   __shared__ Tile<T> tile;
   const Source<T> source = TILE_SOURCE;
@@ -91,13 +99,13 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>) tile_sums(TILE_PARAMETERS, do
   [[maybe_unused]] int patience = 2;  // data that keeps failing on tensor cores stops trying them
   for_rows(item, rows, tile, [&](const Row& row) {
     double sum = 0;
-    for (i64 column = mirrored ? max(item.column_start, row.first) : item.column_start; column < item.column_stop;
+    for (int column = mirrored ? max(item.column_start, row.first) : item.column_start; column < item.column_stop;
          column += COLUMNS) {
-      const int width = int(min(i64(COLUMNS), item.column_stop - column));
+      const int width = min(COLUMNS, item.column_stop - column);
       bool is_filled = false;
 #ifdef GM_HAS_TENSOR_TILES
-      if constexpr (METHOD == TENSOR) {
-        is_filled = patience > 0 && fill_tensor(source, tile, column, width);
+      if constexpr (METHOD >= TENSOR) {
+        is_filled = patience > 0 && fill_tensor<METHOD == TENSOR>(source, tile, column, width);
         patience = min(patience + (is_filled ? 1 : -1), 16);
       }
 #endif
@@ -105,12 +113,13 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>) tile_sums(TILE_PARAMETERS, do
       sum += row_sum(tile, width);
       if (mirrored && column + width > row.first + row.count) {
         const double mirror = column_sum(tile, row.count);
-        const int j = threadIdx.x / SHARERS;
-        if (threadIdx.x % SHARERS == 0 && j < width && column + j >= row.first + row.count)
+        const int thread = fresh_thread_index(), j = u32(thread) / SHARERS;
+        if (thread % SHARERS == 0 && j < width && column + j >= row.first + row.count)
           out[item.extra + column + j - item.column_start] += mirror;
       }
     }
-    if (row.is_real) out[row.place] += sum;
+    const int thread = fresh_thread_index();
+    if (thread < row.count) out[item.out + (row.first - item.row_start + thread)] += sum;
   });
 }
 
@@ -121,11 +130,11 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
   __shared__ Tile<T> tile;
   const Item& item = own_item(items);
   for_rows(item, rows, tile, [&](const Row& row) {
-    for (i64 column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
-      const int width = int(min(i64(Tile<T>::COLUMNS), item.column_stop - column));
+    for (int column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
+      const int width = min(Tile<T>::COLUMNS, item.column_stop - column);
       fill<METHOD>(TILE_SOURCE, tile, column, width);
       for (int base = 0; base < width && row.is_real; base += SPAN) {
-        const i64* edge = edges + (column + base) / SPAN * LEVELS * 2;
+        const i64* edge = edges + i64(column + base) / SPAN * LEVELS * 2;
         auto value = [&](int j) -> T& { return tile.values[base + j][threadIdx.x]; };
         for (int count = min(SPAN, width - base); count > 0; count /= 2, edge += 2) {
           for (i64 i = edge[0]; i < edge[1]; ++i) out[row.place + runs[i] / SPAN * stride] += value(runs[i] % SPAN);
@@ -137,7 +146,7 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, BLOCKS<T>)
+__global__ void __launch_bounds__(ROWS, 2)
     tile_fold(TILE_PARAMETERS, const i32* labels, const i32* closes, const double* shares, double* sums, i64 n,
               i32* nearest) {
   __shared__ Tile<T> tile;
@@ -147,7 +156,7 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     double running = row.is_real ? sums[row.place] : 0, best = row.is_real ? sums[2 * n + row.place] : 0;
     i32 winner = -1;
     T part = 0;
-    for_values<METHOD>(TILE_SOURCE, item, tile, [&](i64 column, T value) {
+    for_values<METHOD>(TILE_SOURCE, item, tile, [&](int column, T value) {
       const i32 cluster = closes[column];
       part += value;
       if (cluster >= 0 || column % 16 == 0) running += part, part = 0;
@@ -172,11 +181,11 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     const T weight = rule == RATIO ? row_weights[row.position] : T(0);
     T best = T(__longlong_as_double(0x7ffLL << 52));
     i32 winner = -1;
-    for_values<METHOD>(TILE_SOURCE, item, tile, [&](i64 column, T value) {
+    for_values<METHOD>(TILE_SOURCE, item, tile, [&](int column, T value) {
       T score = -value;
       if (rule == RATIO) score = value == 0 ? T(0) : value / (weight + column_weights[column]);
       else if (rule != FARTHEST) score = value + column_weights[column];
-      if ((column_labels[column] == label) == (rule == FARTHEST) && score < best) best = score, winner = i32(column);
+      if ((column_labels[column] == label) == (rule == FARTHEST) && score < best) best = score, winner = column;
     });
     if (row.is_real) least[row.place] = best, columns[row.place] = winner;
   });
@@ -187,12 +196,12 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     tile_select(TILE_PARAMETERS, const i32* row_labels, const i32* column_labels, const T* bias, const T* limits,
                 bool* mask, i64 stride) {
   __shared__ Tile<T> tile;
-  const Item item = own_item(items);
+  const Item& item = own_item(items);
   for_rows(item, rows, tile, [&](const Row& row) {
     const i32 label = row_labels[row.position];
     const T limit = limits[row.position];
-    for_values<METHOD>(TILE_SOURCE, item, tile, [&](i64 column, T value) {
-      const i64 j = column - item.column_start;
+    for_values<METHOD>(TILE_SOURCE, item, tile, [&](int column, T value) {
+      const int j = column - item.column_start;
       const bool passes = (value + __ldg(bias + item.extra + j) <= limit) & (__ldg(column_labels + column) != label);
       if (row.is_real) mask[row.place + j * stride] = passes;
     });
@@ -202,9 +211,9 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
 template <class T, int METHOD>
 __global__ void __launch_bounds__(ROWS, BLOCKS<T>) tile_store(TILE_PARAMETERS, T* out, i64 stride) {
   __shared__ Tile<T> tile;
-  const Item item = own_item(items);
+  const Item& item = own_item(items);
   for_rows(item, rows, tile, [&](const Row& row) {
-    for_values<METHOD>(TILE_SOURCE, item, tile, [&](i64 column, T value) {
+    for_values<METHOD>(TILE_SOURCE, item, tile, [&](int column, T value) {
       if (row.is_real) out[row.place + (column - item.column_start) * stride] = value;
     });
   });
@@ -214,12 +223,12 @@ template <class T, int METHOD>
 __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     tile_quadratic(TILE_PARAMETERS, const T* origins, const T* linear, double* out, i64 n) {
   __shared__ Tile<T> tile;
-  const Item item = own_item(items);
+  const Item& item = own_item(items);
   for_rows(item, rows, tile, [&](const Row& row) {
     const T* x = left + i64(tile.rows[threadIdx.x]) * d;
     double form = 0, length = 0;
     T form_part = 0, length_part = 0;
-    auto visit = [&](i64 column, T value) {
+    auto visit = [&](int column, T value) {
       const T u = x[column - item.column_start] - origins[column];
       form_part += u * (value - linear[column]), length_part += u * u;
       if (column % 16 == 0) form += form_part, length += length_part, form_part = length_part = 0;

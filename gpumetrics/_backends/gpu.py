@@ -6,7 +6,7 @@ from typing import Any
 
 _INSTALL = (
     "Install an NVIDIA driver, and gpumetrics with the extra for its CUDA version (cuda12 or cuda13), "
-    "or pass backend='cpu'."
+    "or pass backend='cpu' or set GPUMETRICS_BACKEND=cpu."
 )
 
 

@@ -15,7 +15,7 @@ LEVELS = SPAN.bit_length()
 
 
 class Norm(IntEnum):
-    """What a tile holds for a pair of vectors. The numbers are shared with kernels/tile.cuh."""
+    """What a tile holds for a pair of vectors."""
 
     SQUARED = 0
     EUCLIDEAN = 1

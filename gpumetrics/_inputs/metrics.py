@@ -43,6 +43,8 @@ def read_metric(metric: MetricName, options: dict[str, Any]) -> Metric:
 
 
 def _refuse_options(metric: str, options: dict[str, Any]) -> None:
+    if "noise" in options:
+        raise TypeError("This function takes no argument 'noise'. Use silhouette or evaluate, which do.")
     if options:
         raise TypeError(f"metric={metric!r} takes no argument {next(iter(options))!r}.")
 

@@ -15,6 +15,8 @@ from .arrays import as_array, is_mapped
 # One row per sample: an array, a tensor, a Dask array, a data frame, nested lists or a SciPy sparse matrix.
 Points: TypeAlias = Any
 
+_MOST_ROWS = 2**31 - 256  # a tile past the last row still has 32-bit indexes
+
 
 def is_sparse(X: object) -> bool:
     sparse = sys.modules.get("scipy.sparse")
@@ -100,8 +102,8 @@ def _needs_conversion(dtype: np.dtype) -> bool:
 def _checked_dtype(X: Array) -> np.dtype:
     """The type in which the loops read a dense X."""
     _check_form(X)
-    if max(X.shape[0], 32 * X.shape[1]) >= 2**31:
-        raise ValueError(f"X must have fewer than 2**31 rows and 2**26 features, but has shape {X.shape}.")
+    if X.shape[0] > _MOST_ROWS or X.shape[1] >= 2**26:
+        raise ValueError(f"X may have 2**31 - 256 rows and under 2**26 features, but has shape {X.shape}.")
     if X.dtype.kind in "bV":
         return np.dtype(np.uint8 if X.dtype.kind == "b" else np.float32)
     if X.dtype.itemsize > 8:
@@ -137,8 +139,10 @@ def _read_sparse(X: Any) -> Any:
     import scipy.sparse
 
     _check_form(X)
-    if max(X.shape) >= 2**31:
-        raise ValueError(f"A sparse X must have fewer than 2**31 rows and features, but has shape {X.shape}.")
+    if X.shape[1] >= 2**31 or X.shape[0] > _MOST_ROWS:
+        raise ValueError(
+            f"A sparse X may have 2**31 - 256 rows and 2**31 - 1 features, but has shape {X.shape}."
+        )
     matrix = scipy.sparse.csr_array(X)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()

@@ -148,8 +148,8 @@ def silhouette(
     --------
     >>> import gpumetrics as gm
     >>> result = gm.silhouette([[0], [1], [9], [10], [50]], [0, 0, 1, 1, -1], noise=-1)
-    >>> round(result.score, 3), result.neighbors
-    (0.711, array([ 1,  1,  0,  0, -1]))
+    >>> round(result.score, 3), result.neighbors.tolist()
+    (0.711, [1, 1, 0, 0, -1])
     """
     points, labeling = read_inputs(X, labels)
     distance = read_metric(metric, kwds)
@@ -180,7 +180,7 @@ def estimate_silhouette(
     progress: bool | None = None,
     **kwds: Any,
 ) -> Estimate:
-    """An unbiased estimate of the silhouette score: `score`, within an interval from `low` to `high`.
+    """An estimate of the silhouette score: `score`, within an interval from `low` to `high`.
 
     Random rows are scored exactly against all points. Whatever the data, the interval holds the exact score
     at least 95% of the time, and reaches at most `tolerance` to either side. Where the exact score is

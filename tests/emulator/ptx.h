@@ -12,6 +12,7 @@ inline unsigned half_bits(float x) { return __builtin_bit_cast(unsigned short, F
 }  // namespace emulator
 
 inline float fast_sqrt(float x) { return sqrtf(x); }
+inline int fresh_thread_index() { return threadIdx.x; }
 inline double float_to_double(float x) { return x; }
 inline float half_to_float(unsigned short bits) { return __builtin_bit_cast(emulator::Float16, bits); }
 inline float2 unpack_halves(unsigned bits) { return {half_to_float(bits), half_to_float(bits >> 16)}; }

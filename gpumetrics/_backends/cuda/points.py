@@ -73,7 +73,7 @@ class CudaPointLoops(CudaTileLoops):
     def radii(self, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
         out, order = self.xp.zeros(len(X)), groups.order
         arguments = order, len(order), groups.codes[order], anchors, offsets, out
-        self._over_rows(_RADII, X, len(order), _lanes(X.shape[1] // 8), *arguments)
+        self._over_rows(_RADII, X, len(order), _lanes(-(-X.shape[1] // 16)), *arguments)
         return out
 
     def add_absolute_sums(

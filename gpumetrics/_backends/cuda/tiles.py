@@ -16,7 +16,7 @@ _TENSOR_WIDTHS = range(16, 8193)  # narrower rows gain too little; the rounding 
 
 _NORMS = list(itertools.product(("float", "double"), ("SQUARED", "MANHATTAN", "CHEBYSHEV", "MINKOWSKI")))
 _PRODUCTS = [("float", "PRODUCT"), ("double", "PRODUCT")]
-_SUMS = Kernel("tiles.cu", "tile_sums", [*_NORMS, ("float", "TENSOR")])
+_SUMS = Kernel("tiles.cu", "tile_sums", [*_NORMS, ("float", "TENSOR"), ("float", "RAGGED_TENSOR")])
 _SPREAD = Kernel("tiles.cu", "tile_spread", [*_NORMS, ("double", "BLOCK")])
 _FOLD = Kernel("tiles.cu", "tile_fold", [*_NORMS, ("double", "BLOCK")])
 _LEAST = Kernel("tiles.cu", "tile_least", [*_NORMS, ("double", "BLOCK")])
@@ -49,8 +49,8 @@ class CudaTileLoops(PointLoops):
             itemsize, instructions = 8, 400.0
         else:
             itemsize, d = source.left.itemsize, source.left.shape[1]
-            per_coordinate = 60 if source.norm == Norm.MINKOWSKI else 2.3 if source.centres is None else 0.55
-            instructions = (per_coordinate * d + 16) * (card.double_slowdown if itemsize == 8 else 1)
+            per_coordinate = 60 if source.norm == Norm.MINKOWSKI else 2.8 if source.centres is None else 0.7
+            instructions = (per_coordinate * d + 28) * (card.double_slowdown if itemsize == 8 else 1)
         pair_seconds = instructions / (card.multiprocessors * 128 * 1.7e9)
         return Rates(
             _ROWS,
@@ -133,7 +133,9 @@ class CudaTileLoops(PointLoops):
 
 def _pair_inputs(pairs: Pairs) -> tuple[tuple[str, str], tuple[Any, ...]]:
     takes_root = pairs.norm == Norm.EUCLIDEAN
-    method = "TENSOR" if pairs.centres is not None else "SQUARED" if takes_root else pairs.norm.name
+    method = "SQUARED" if takes_root else pairs.norm.name
+    if pairs.centres is not None:
+        method = "RAGGED_TENSOR" if pairs.left.shape[1] % 4 else "TENSOR"
     arrays = pairs.left, pairs.right, pairs.left_low, pairs.right_low, pairs.centres, pairs.right_codes
     no_block = None, None, 0, 0, None, None
     return (C_TYPES[pairs.left.dtype], method), (*arrays, pairs.left.shape[1], pairs.p, takes_root, *no_block)

@@ -8,10 +8,11 @@ from ..._backends import Array, Backend
 from ..._backends.work import Norm, Pairs, Rule, Source
 from .running import run
 from .space import DOUBLE
-from .worklists import across
+from .worklists import across, ranges, round_up, seconds
 
 # Rounding a vector costs 1e-16 of its length, which is 1e-11 of a distance of this share of its length.
 RESOLVED_SHARE = 1e-5
+_MOST_PARTS = 16
 
 
 def least(
@@ -23,10 +24,19 @@ def least(
     weights: tuple[Array, Array],
 ) -> tuple[Array, Array]:
     """For each row, its least score over all columns, and that column."""
-    scores, columns = backend.xp.empty(len(rows)), backend.xp.empty(len(rows), np.int32)
-    items = across(backend.rates(source), len(rows), 0, len(labels[1]))
+    xp, rates, n, k = backend.xp, backend.rates(source), len(rows), len(labels[1])
+    # Few rows cannot fill a GPU, so the columns are shared out too.
+    parts = rates.slots * rates.tile_rows // max(n, 1)
+    if parts < 2 or seconds(rates, rates.slots * rates.tile_rows, k) < rates.step_seconds:
+        parts = 1
+    spans = list(ranges(k, round_up(-(-k // min(parts, _MOST_PARTS)), rates.tile_columns)))
+    items = np.concatenate([across(rates, n, *span, part * n) for part, span in enumerate(spans)])
+    scores, columns = xp.empty(len(spans) * n), xp.empty(len(spans) * n, np.int32)
     run(backend, backend.tile_least, source, rows, items, rule, labels, weights, scores, columns)
-    return scores, columns
+    if len(spans) == 1:
+        return scores, columns
+    winners = scores.reshape(-1, n).argmin(axis=0) * n + xp.arange(n)
+    return scores[winners], columns[winners]
 
 
 def least_over_centroids(

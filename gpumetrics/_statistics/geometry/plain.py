@@ -65,10 +65,11 @@ def _block_sums(
     """The sums of the `upper` pieces' points to each `lower` piece, and the other way round."""
     starts, stops = pieces.starts, pieces.stops
     height, width = (int(stops[last - 1] - starts[first]) for first, last in (upper, lower))
-    firsts = np.arange(*upper)
-    first, _, second, _ = cut(np.maximum(firsts, lower[0]), np.full_like(firsts, lower[1]), 1)
-    first += upper[0]
-    row_entries, column_entries = (lower[1] - lower[0]) * height, len(firsts) * width
+    # By column, so that the items that run side by side read the same columns through the cache.
+    columns = np.arange(*lower)
+    second, _, first, _ = cut(np.full_like(columns, upper[0]), np.minimum(columns + 1, upper[1]), 1)
+    second += lower[0]
+    row_entries, column_entries = (lower[1] - lower[0]) * height, (upper[1] - upper[0]) * width
     mirror = 0 if lower == upper else row_entries
     row_places = (second - lower[0]) * height + starts[first] - starts[upper[0]]
     column_places = mirror + (first - upper[0]) * width + starts[second] - starts[lower[0]]

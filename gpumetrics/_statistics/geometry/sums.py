@@ -61,8 +61,8 @@ def closing_columns(backend: Backend, groups: Groups) -> Array:
 
 
 def piece_length(rates: Rates, total_pairs: float) -> int:
-    """The side of a square item. Longer ones would only make the memory traffic worse."""
-    return min(2048, round_up(int(item_pairs(rates, total_pairs) ** 0.5), rates.tile_rows))
+    """The side of a square item. Longer ones would fall out of the cache."""
+    return min(1024, round_up(int(item_pairs(rates, total_pairs) ** 0.5), rates.tile_rows))
 
 
 def listed_sums(space: Space, rows: Array, counts: np.ndarray, first_cluster: int = 0) -> Array:

@@ -59,8 +59,8 @@ def item_pairs(rates: Rates, total_pairs: float) -> int:
 
 def across(rates: Rates, n_rows: int, column_start: int, column_stop: int, out: int = 0) -> np.ndarray:
     """Items that take all rows through one range of columns, with a result per row from `out` on."""
-    width = column_stop - column_start + rates.setup_columns
-    height = max(1, item_pairs(rates, n_rows * width) // (width * rates.tile_rows)) * rates.tile_rows
+    width = column_stop - column_start
+    height = int(_heights(rates, item_pairs(rates, n_rows * width), width))
     starts = np.arange(0, n_rows, height)
     return work_list(starts, np.minimum(starts + height, n_rows), column_start, column_stop, starts + out)
 
@@ -76,10 +76,20 @@ def rectangles(
     pairs = item_pairs(rates, float(np.dot(rows[1] - rows[0], widths.astype(float))))
     widest = max(pairs // rates.tile_rows, -(-int(widths.max(initial=0)) // most_parts))
     parts = cut(columns[0], columns[0] + widths, round_up(widest, rates.tile_columns))
-    tiles = np.maximum(1, pairs // ((parts.stops - parts.starts + rates.setup_columns) * rates.tile_rows))
-    part, _, starts, stops = cut(rows[0][parts.owners], rows[1][parts.owners], tiles * rates.tile_rows)
+    heights = _heights(rates, pairs, parts.stops - parts.starts)
+    part, _, starts, stops = cut(rows[0][parts.owners], rows[1][parts.owners], heights)
     items = work_list(starts, stops, parts.starts[part], parts.stops[part], starts)
     return items, parts.owners[part], parts.ranks[part]
+
+
+def _heights(rates: Rates, pairs: int, widths: Any) -> Any:
+    """Whole tiles of rows, at least one, that cost about as much as `pairs` against so many columns."""
+    tiles = pairs // (_padded_widths(rates, widths) * rates.tile_rows)
+    return (tiles + (tiles == 0)) * rates.tile_rows
+
+
+def _padded_widths(rates: Rates, widths: Any) -> Any:
+    return round_up(widths, rates.tile_columns) + rates.setup_columns
 
 
 def pack_outputs(items: np.ndarray) -> int:
@@ -95,8 +105,7 @@ def round_up(value: Any, step: int) -> Any:
 
 def seconds(rates: Rates, heights: Any, widths: Any) -> Any:
     """The time that rectangles take on a busy machine."""
-    padded_widths = round_up(widths, rates.tile_columns) + rates.setup_columns
-    return round_up(heights, rates.tile_rows) * rates.pair_seconds * padded_widths
+    return round_up(heights, rates.tile_rows) * rates.pair_seconds * _padded_widths(rates, widths)
 
 
 def item_seconds(rates: Rates, items: np.ndarray) -> np.ndarray:
