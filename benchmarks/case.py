@@ -18,6 +18,7 @@ class Case:
     seconds: float | None = None  # the time to stay under
     or_seconds: float | None = None  # a time so short that the speed-ups no longer matter
     memory: bool = False  # whether to measure the peak, and hold it to the bound
+    cap: int | None = None  # the GPUMETRICS_MEMORY that the task sets, in bytes, which is then that bound
     new_process: Literal["import", "warm cache", "cold cache"] | None = None
 
 

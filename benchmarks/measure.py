@@ -15,6 +15,7 @@ from .tasks import is_close
 from .timing import repeated, time_peer, timed
 
 _BYTES_PER_SAMPLE = 6 * 8  # "a few arrays of length n"
+_BYTES_PER_STREAMED_SAMPLE = 128  # all that a cap leaves out, as docs/large-data.md states
 
 
 def measure(case: Case, machine: Host, peer_seconds: float | None) -> Result:
@@ -27,7 +28,7 @@ def measure(case: Case, machine: Host, peer_seconds: float | None) -> Result:
         value, times = _check_and_time(case, machine, inputs, result)
         if case.memory:
             result.peak_bytes = machine.peak_bytes(partial(case.task.run, *inputs))
-            result.allowed_bytes = _allowed_bytes(machine, inputs)
+            result.allowed_bytes = _allowed_bytes(machine, inputs, case.cap)
     except Exception as error:
         traceback.print_exc()
         result.error = _describe(error)
@@ -78,9 +79,11 @@ def _measure_peer(
     return found("wrong value", seconds, scaled=scaled, note=f"{_mean(run.value):.6g} for {_mean(ours):.6g}")
 
 
-def _allowed_bytes(machine: Host, inputs: Inputs) -> int:
-    """One working copy of X, a few arrays of length n, and the workspace."""
+def _allowed_bytes(machine: Host, inputs: Inputs, cap: int | None) -> int:
+    """One working copy of X, a few arrays of length n, and the workspace; or a cap and those arrays."""
     first = inputs[0]
+    if cap is not None:
+        return cap + _BYTES_PER_STREAMED_SAMPLE * len(first)
     copy = first.nbytes if first.ndim == 2 else 0
     return copy + _BYTES_PER_SAMPLE * len(first) + machine.workspace_bytes
 

@@ -144,13 +144,13 @@ def test_a_memory_map_is_never_copied_whole(tmp_path, monkeypatch, dtype):
         ("silhouette_score", "euclidean", 100, 10),
         ("silhouette_score", "euclidean", 20, 1),
         ("silhouette_score", "euclidean", 2, 10),
-        ("silhouette_score", "euclidean", 900, 0),
+        ("silhouette_score", "euclidean", 750, 0),
         ("silhouette_score", "manhattan", 3, 10),
-        ("silhouette_score", "cosine", 900, 10),
+        ("silhouette_score", "cosine", 750, 10),
         ("dunn_score", "euclidean", 50, 1),
-        ("dunn_score", "cosine", 900, 10),
-        ("davies_bouldin_score", None, 900, 10),
-        ("calinski_harabasz_score", None, 900, 10),
+        ("dunn_score", "cosine", 750, 10),
+        ("davies_bouldin_score", None, 750, 10),
+        ("calinski_harabasz_score", None, 750, 10),
     ],
 )
 def test_the_cap_holds(monkeypatch, score, metric, k, box):

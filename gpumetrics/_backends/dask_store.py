@@ -11,7 +11,7 @@ from .chunks import Delayed, aligned_chunks, merge_in_tree, task
 from .dispatch import BackendName, select_backend
 from .interface import Backend
 from .runtime import Array
-from .stores import Job, Rows, Store, each_array
+from .stores import Job, Rows, Store, each_array, picked
 
 _JOBS_PER_SLOT = 4  # in a round. More would even out the load, but all their rows may be held at once
 
@@ -88,7 +88,7 @@ def _computed(backend: Backend, tasks: list[Delayed]) -> tuple[Any, ...]:
 
 def _pick_rows(chunk: Array, rows: np.ndarray) -> Array:
     with select_backend("auto", chunk, n_jobs=1) as backend:
-        return chunk[backend.asarray(rows)]
+        return picked(chunk, backend.asarray(rows))
 
 
 def _run_job(*pieces: Array, job: Callable[..., Any], index: Rows, name: BackendName, workspace: int) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .interface import Backend
 from .runtime import Array
-from .stores import ArrayStore, Job, Rows, Store, each_array
+from .stores import ArrayStore, Job, Rows, Store, each_array, picked
 
 _INDEX_BYTES = 96  # per row of a job, for its row numbers, labels and results
 
@@ -101,10 +101,6 @@ def job(
 
 def at_rows(backend: Backend, values: Array, rows: Rows) -> Array:
     return values[rows if isinstance(rows, slice) else backend.asarray(rows)]
-
-
-def picked(X: Array, rows: Array) -> Array:
-    return X if rows is None else X[rows]
 
 
 def _convert_and_call(

@@ -69,10 +69,18 @@ class ArrayStore(Store):
         length = max(1, _COPY_TASK_BYTES // block.strides[0])
 
         def copy(start: int) -> None:
-            block[start : start + length] = array[rows[start : start + length]]
+            block[start : start + length] = picked(array, rows[start : start + length])
 
         backend.map(copy, range(0, len(rows), length))
         return backend.asarray(block), None
+
+
+def picked(X: Array, rows: Array) -> Array:
+    """`X[rows]`, or X for None."""
+    if rows is None:
+        return X
+    # `take` is three times as fast, but would first make a contiguous copy of all of X.
+    return X.take(rows, axis=0) if X.flags.c_contiguous and getattr(X.flags, "aligned", True) else X[rows]
 
 
 def each_array(function: Callable[[Array], Array], value: Any) -> Any:

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._backends import Array, Backend, BackendName, select_backend
-from .._backends.deferred import Deferred, Step, picked
+from .._backends.deferred import Deferred, Step
 from .._backends.point_loops import Groups
+from .._backends.stores import picked
 from .._inputs.labels import Labels, read_labels
 from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points, is_narrow, is_sparse, largest_magnitude, whereabouts

@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from .jit import helper, tight_loop
-from .scalars import accumulate, element, fma
+from .scalars import accumulate, element, fma, prefetch
+
+_ROWS_AHEAD = 8
 
 
 @tight_loop
@@ -28,7 +32,12 @@ def first_rows(codes: Any, firsts: Any) -> None:
 
 @tight_loop
 def scaled_rows(start: int, stop: int, X: Any, rows: Any, scale: float, out: Any) -> None:
+    first_bytes = min(X.shape[1] * X.itemsize, 512) if X.strides[1] == X.itemsize else 0
     for i in range(start, stop):
+        # Rows in the order of their clusters lie anywhere, and each would otherwise wait for memory.
+        ahead = np.int64(X.ctypes.data) + rows[min(i + _ROWS_AHEAD, stop - 1)] * X.strides[0]
+        for offset in range(0, first_bytes + 1, 64):
+            prefetch(ahead + offset)
         row = rows[i]
         for f in range(X.shape[1]):
             out[i, f] = element(X, row, f) * scale

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import overload
 
 from .jit import HELPER_OPTIONS, intrinsic, read_only
@@ -47,6 +48,19 @@ def _half_to_double(typing: Any, bits: Any) -> Any:
         return builder.select(builder.icmp_unsigned("==", size, half), value, builder.fneg(value))
 
     return types.float64(types.uint16), lower
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Ask for a cache line ahead of its use. Any address is safe."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pointer, word = builder.inttoptr(values[0], cgutils.voidptr_t), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], signature)
+        builder.call(function, [pointer, word(0), word(3), word(1)])  # to read, into every level, as data
+
+    return types.void(types.int64), lower
 
 
 @intrinsic

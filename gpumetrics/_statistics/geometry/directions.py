@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..._backends import Array, Backend
-from ..._backends.deferred import Deferred, Step, picked
+from ..._backends.deferred import Deferred, Step
+from ..._backends.stores import picked
 from ..._inputs.points import is_narrow, largest_magnitude
 from .matrices import FLOAT64, derived, gathered, largest, may_copy, per_row
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..._backends import Array, Backend
 from ..._backends.dask_store import by_chunk
-from ..._backends.deferred import Deferred, Step, at_rows, job, picked
-from ..._backends.stores import Job, Rows
+from ..._backends.deferred import Deferred, Step, at_rows, job
+from ..._backends.stores import Job, Rows, picked
 from ..._inputs.arrays import is_mapped
 from ..._inputs.points import largest_magnitude
 from .worklists import ranges

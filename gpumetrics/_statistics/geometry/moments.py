@@ -10,7 +10,7 @@ from ..._backends.deferred import Deferred
 from ..._backends.point_loops import Groups
 from .matrices import FLOAT64, derived, gathered, per_row, reduced, scaling
 
-_TABLES = 8  # float64 arrays with a row per cluster that a score may hold at once
+_TABLES = 10  # float64 arrays with a row per cluster that a score may hold at once
 
 
 class Centroids(NamedTuple):

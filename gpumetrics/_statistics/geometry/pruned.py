@@ -137,7 +137,7 @@ class Search:
     def _batches(self, bound: Bound) -> Iterator[tuple[int, int]]:
         if bound == Bound.CENTRE:
             return ranges(self.space.k, COLUMNS)
-        budget = self.backend.workspace // 2
+        budget = self.backend.workspace // 3
         return batches(np.maximum(matrix_bytes(self.space), budget // COLUMNS), budget)
 
     def _bias(self, first: int, last: int, bound: Bound) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.deferred import Deferred, at_rows, job
 from ..._backends.stores import Job
-from ..._backends.work import Pairs, Rule, Source
+from ..._backends.work import COLUMN_START, COLUMN_STOP, Pairs, Rule, Source
 from .windows import Part, row_parts, window_phases
 from .worklists import item_seconds, run_rounds
 
@@ -83,8 +83,11 @@ def _run_jobs(
     arguments: tuple[Any, ...],
 ) -> None:
     def loop_job(part: Part) -> Job:
-        local, take_in = _LOCALISERS[name](backend, part, *arguments)
-        return part_job(backend, source, part, _run_loop, name, *local)._replace(note=take_in)
+        own_source, inputs = (
+            _own_matrices(source, part, *arguments) if name == "tile_quadratic" else (source, arguments)
+        )
+        local, take_in = _LOCALISERS[name](backend, part, *inputs)
+        return part_job(backend, own_source, part, _run_loop, name, *local)._replace(note=take_in)
 
     phases: Iterator[Iterator[Part]]
     if isinstance(source.right, Deferred):
@@ -95,6 +98,16 @@ def _run_jobs(
     for parts in phases if name == "tile_fold" else [itertools.chain.from_iterable(phases)]:
         for take_in, results in source.left.store.run(backend, map(loop_job, parts)):
             take_in(*results)
+
+
+def _own_matrices(
+    source: Pairs, part: Part, centres: Array, linear: Array, out: Array
+) -> tuple[Pairs, tuple[Array, ...]]:
+    """Leaves out the matrices that a part does not use, and renumbers its columns."""
+    low, high = int(part.items[:, COLUMN_START].min()), int(part.items[:, COLUMN_STOP].max())
+    part.items[:, [COLUMN_START, COLUMN_STOP]] -= low
+    own = slice(low // centres.shape[1], high // centres.shape[1])
+    return source._replace(right=source.right[low:high]), (centres[own], linear[own], out)
 
 
 def _run_loop(

@@ -23,6 +23,7 @@ from .worklists import batches, cut, ranges, rectangles, round_up, seconds
 
 _CHUNK_SHARE = 256  # of the workspace: on a CPU, chunks of this size stay in the cache
 _NORM_ERROR = 1.001
+_WORKING_BYTES = 40  # for each entry of a matrix, while it is found
 
 
 class Spreads(NamedTuple):
@@ -44,8 +45,8 @@ _Measure = Callable[[Space, Spreads, np.ndarray], Array]  # of the given cluster
 
 
 def matrix_bytes(space: Space) -> np.ndarray:
-    """The memory that each cluster takes while its shape is found."""
-    return 40 * np.minimum(space.groups.sizes, space.d + 1) ** 2
+    """The memory that each cluster's shape takes once it is found."""
+    return (space.groups.sizes >= space.d) * space.d * (space.d + 4) * space.precision.dtype.itemsize
 
 
 def shape_seconds(space: Space) -> float:
@@ -62,20 +63,18 @@ def shape_seconds(space: Space) -> float:
 
 
 def shapes(space: Space, spreads: Spreads, first: int, last: int) -> Shapes:
-    xp, d, sizes = space.backend.xp, space.d, space.groups.sizes[first:last]
-    eigenvalues = xp.zeros(len(sizes))
+    backend, xp, d, sizes = space.backend, space.backend.xp, space.d, space.groups.sizes[first:last]
     [small], [large] = np.nonzero((sizes < d) & (sizes > 1)), np.nonzero(sizes >= d)
+    eigenvalues, skews = xp.zeros(len(sizes)), xp.empty((len(large), d))
+    matrices = xp.empty((len(large), d, d), space.precision.dtype)
     if len(small):
-        eigenvalues[space.backend.asarray(small)] = _by_cluster(
-            _small_eigenvalues, space, spreads, first + small
-        )
-    moments = _by_cluster(_moment_matrices, space, spreads, first + large)
-    matrices = xp.ascontiguousarray(moments[:, :d, :d], space.precision.dtype)
-    if len(large):
-        eigenvalues[space.backend.asarray(large)] = _eigenvalue_bounds(space, matrices)
-    return Shapes(
-        eigenvalues, np.where(sizes >= d, (sizes >= d).cumsum() - 1, -1), matrices, moments[:, d, :d]
-    )
+        eigenvalues[backend.asarray(small)] = _by_cluster(_small_eigenvalues, space, spreads, first + small)
+    for low, high in ranges(len(large), backend.workspace // (2 * _WORKING_BYTES * (d + 1) ** 2)):
+        moments = _by_cluster(_moment_matrices, space, spreads, first + large[low:high])
+        matrices[low:high], skews[low:high] = moments[:, :d, :d], moments[:, d, :d]
+        del moments
+        eigenvalues[backend.asarray(large[low:high])] = _eigenvalue_bounds(space, matrices[low:high])
+    return Shapes(eigenvalues, np.where(sizes >= d, (sizes >= d).cumsum() - 1, -1), matrices, skews)
 
 
 def _by_cluster(measure: _Measure, space: Space, spreads: Spreads, clusters: np.ndarray) -> Array:
@@ -83,9 +82,8 @@ def _by_cluster(measure: _Measure, space: Space, spreads: Spreads, clusters: np.
     backend, X, groups = space.backend, space.points, space.groups
     if not isinstance(X, Deferred) or len(clusters) == 0:
         return measure(space, spreads, clusters)
-    length = max(
-        space.d, min(X.window_rows(backend), int(groups.sizes[clusters].sum()) // (2 * X.store.slots))
-    )
+    share = int(groups.sizes[clusters].sum()) // X.store.slots + int(groups.sizes[clusters].mean())
+    length = max(space.d, min(X.window_rows(backend), share))
     pieces = cut(groups.starts[clusters], groups.starts[clusters + 1], length)
     sizes, totals = pieces.stops - pieces.starts, None
 
@@ -98,9 +96,8 @@ def _by_cluster(measure: _Measure, space: Space, spreads: Spreads, clusters: np.
         made = job(backend, [X], X.stored_rows(rows), function, *inputs)
         return made._replace(note=(backend.asarray(pieces.owners[low:high]), shares))
 
-    for (owners, shares), values in X.store.run(
-        backend, itertools.starmap(pieces_job, batches(sizes, length))
-    ):
+    jobs = itertools.starmap(pieces_job, batches(sizes, length))
+    for (owners, shares), values in X.store.run(backend, jobs):
         totals = backend.xp.zeros((len(clusters), *values.shape[1:])) if totals is None else totals
         totals[owners] += values * shares.reshape(-1, *[1] * (values.ndim - 1))
     return totals

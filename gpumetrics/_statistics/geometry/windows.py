@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._backends import Backend
 from ..._backends.deferred import Deferred
-from ..._backends.work import COLUMN_START, COLUMN_STOP, EXTRA, OUT, ROW_START, ROW_STOP, Pairs, Rates
+from ..._backends.work import COLUMN_START, COLUMN_STOP, EXTRA, OUT, ROW_START, ROW_STOP, Norm, Pairs, Rates
 from .matrices import row_batches
 from .worklists import batches, cut, item_seconds, pack_outputs, rectangles, work_list
 
@@ -44,7 +44,8 @@ def row_parts(backend: Backend, source: Pairs, rows: np.ndarray, items: np.ndarr
     is_new = np.append(True, (traits[1:] != traits[:-1]).any(axis=1))
     traits, owners = traits[is_new], (is_new.cumsum(dtype=np.int32) - 1).repeat(heights)
     # Going to the chunks moves no points, but gives each only its share of a rectangle's rows.
-    by_place = len(positions) >= len(traits) * (len(X.store.bounds) - 1) * rates.tile_rows or len(traits) == 1
+    is_tall = len(traits) == 1 or len(positions) >= len(traits) * len(X.store.bounds) * rates.tile_rows
+    by_place = is_tall and source.norm != Norm.PRODUCT  # whose matrices outweigh their rows
     points = rows[positions]
     for batch in row_batches(X, points, X.window_rows(backend), by_place):
         own = owners[batch]
