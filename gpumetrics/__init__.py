@@ -1,5 +1,8 @@
 """Exact clustering metrics on millions of points, on CUDA and on the CPU."""
 
+import importlib
+from types import ModuleType
+
 from .batch import evaluate
 from .comparison import Comparison, compare
 from .evaluation import Evaluation
@@ -73,3 +76,10 @@ __all__ = [
     "v_measure_score",
     "variation_of_information",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`gpumetrics.plot` loads on first use, since Matplotlib is optional and slow to import."""
+    if name != "plot":
+        raise AttributeError(f"module 'gpumetrics' has no attribute {name!r}")
+    return importlib.import_module(".plot", __name__)

@@ -24,7 +24,7 @@ from gpumetrics._statistics.geometry import (
 from gpumetrics._statistics.geometry.pointset import PointSet
 from gpumetrics.internal._call import clusters_of
 from tests import reference_points as reference
-from tests.geometry_checks import accuracy_for, assert_samples, check_score
+from tests.geometry_checks import SCORES, accuracy_for, assert_samples, check_score
 from tests.hostile_data import HOSTILE
 
 FLOATS = [np.float32, np.float64]
@@ -205,3 +205,16 @@ def test_cards_without_tensor_cores_take_direct_differences(backend, emulator, f
         emulator.launches.clear()
         check_plans(force, ["symmetric"], X, labels)
         assert [name for name in emulator.launches if "tile_sums" in name] == [f"tile_sums<float, {method}>"]
+
+
+@pytest.mark.backends("emulated")
+@pytest.mark.parametrize("score", SCORES)
+def test_launches_and_waits_do_not_grow_with_the_clusters(backend, emulator, force, score):
+    force("variance")
+    counts = []
+    for k in (3, 150):
+        X, labels = np.random.default_rng(0).normal(size=(600, 2)), np.arange(600) % k
+        launches, waits = emulator.launches.total(), emulator.synchronisations
+        getattr(gm, score)(X, labels)
+        counts.append([emulator.launches.total() - launches, emulator.synchronisations - waits])
+    assert (np.array(counts[1]) <= counts[0]).all()

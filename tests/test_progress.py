@@ -44,7 +44,7 @@ def percentages(capsys):
 def test_a_bar_runs_to_the_end_and_changes_no_result(call, capsys):
     result = call(progress=True)
     shown = percentages(capsys)
-    assert shown[0] < 50 and shown[-1] == 100
+    assert shown[0] < 50 and shown[-1] == 100 and shown == sorted(shown)
     assert result == call(progress=False)
 
 

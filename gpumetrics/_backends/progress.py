@@ -1,7 +1,9 @@
 """A progress bar that costs nothing until a call turns out to be long."""
 
+import contextlib
 import sys
 import time
+from collections.abc import Iterator
 from typing import Any
 
 DELAY_SECONDS = 2.0
@@ -15,19 +17,31 @@ class Progress:
             raise ValueError(f"progress must be True, False or None, not {show!r}.")
         self._show = show
         self._started = time.monotonic()
-        self._done = self._total = 0.0
+        self._share, self._end = 0.0, 1.0  # of the bar: where it stands, and where the current part ends
+        self._seconds_left = 0.0
         self._bar: Any = None
 
+    @contextlib.contextmanager
+    def part(self, weight: float) -> Iterator[None]:
+        """Give the work inside this share of what is left."""
+        outer, self._end = self._end, self._share + weight * (self._end - self._share)
+        self._seconds_left = 0.0
+        yield
+        self._share, self._end, self._seconds_left = self._end, outer, 0.0
+        self.advance(0.0)
+
     def expect(self, seconds: float) -> None:
-        """Set how much work is left."""
-        self._total = self._done + seconds
+        """Set how much work is left in the current part."""
+        self._seconds_left = seconds
 
     def advance(self, seconds: float) -> None:
-        self._done += seconds
+        if self._seconds_left > 0:
+            self._share += (self._end - self._share) * min(seconds / self._seconds_left, 1.0)
+            self._seconds_left -= seconds
         if self._show is None and time.monotonic() - self._started > DELAY_SECONDS:
             self._show = _is_interactive()
-        if self._show and self._total:
-            self._draw(min(self._done / self._total, 0.99))
+        if self._show and self._share:
+            self._draw(min(self._share, 0.99))
 
     def close(self, finished: bool) -> None:
         if self._bar is not None:

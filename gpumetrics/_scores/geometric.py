@@ -25,11 +25,11 @@ def dunn(extent: Extent) -> float:
     return extent.separation / extent.diameter if extent.diameter else inf
 
 
-def why_undefined(n_clusters: int, n_samples: int) -> str | None:
+def why_undefined(n_clusters: int, n_clustered: int, n_samples: int) -> str | None:
     """Why no score of X exists for a clustering, or None if they do."""
-    if 2 <= n_clusters < n_samples:
+    if 2 <= n_clusters < n_clustered:
         return None
-    return (
-        f"Number of labels is {n_clusters}. Valid values are 2 to n_samples - 1 (inclusive), "
-        f"and n_samples is {n_samples}"
-    )
+    reason = f"Number of labels is {n_clusters}. Valid values are 2 to n_samples - 1 (inclusive)"
+    if n_clustered == n_samples:
+        return f"{reason}, and n_samples is {n_samples}"
+    return f"{reason}, and n_samples is {n_clustered} without noise and missing labels"

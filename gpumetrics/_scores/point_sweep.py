@@ -1,6 +1,6 @@
 """The scores of X for many clusterings, with each statistic computed once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -38,13 +38,14 @@ def score_points(points: PointSet, clusterings: Clusterings, names: Sequence[str
             groups, is_missing = partitions.groups(labeling), labeling.is_missing()
             labelled[index] = n if is_missing is None else n - int(is_missing.sum())
             sweep.n_clusters[index], sweep.coverage[index] = len(groups.sizes), groups.starts[-1] / n
-            if reason := geometric.why_undefined(len(groups.sizes), int(groups.starts[-1])):
+            if reason := geometric.why_undefined(len(groups.sizes), int(groups.starts[-1]), n):
                 sweep.reasons[index] = reason
             elif (original := partitions.first_equal(index, groups)) != index:
                 originals[index] = original
             else:
                 batch[index] = groups
-        _score_batch(points, batch, sweep.scores)
+        with backend.progress.part((stop - start) / (m - start)):
+            _score_batch(points, batch, sweep.scores)
     if sweep.reasons:
         points.check()  # a bad X is an error even if no clustering read it
     for values in sweep.scores.values():
@@ -56,19 +57,29 @@ def score_points(points: PointSet, clusterings: Clusterings, names: Sequence[str
 
 def _score_batch(points: PointSet, batch: dict[int, Groups], scores: dict[str, np.ndarray]) -> None:
     """Silhouettes are left as sums."""
-    shared = shared_silhouettes(points, list(batch.values())) if "silhouette" in scores else {}
+    progress, shared = points.backend.progress, {}
+    if "silhouette" in scores:
+        shared = shared_silhouettes(points, list(batch.values()))
     for position, index in enumerate(list(batch)):
-        groups = batch.pop(index)  # and with it, later, its sorted order
-        if position in shared:
-            scores["silhouette"][index] = shared[position]
-        elif "silhouette" in scores:
-            scores["silhouette"][index] = float(scorer(points, groups)(None).values.sum())
-        if wanted := scores.keys() & _OF_DISPERSION:
-            dispersion = Dispersion(points, groups)
-            for name in wanted:
-                scores[name][index] = _OF_DISPERSION[name](dispersion)
-        if "dunn" in scores:
-            scores["dunn"][index] = geometric.dunn(extent(points, groups))
+        with progress.part(1 / len(batch)):
+            # Popped, so that each sorted order is freed in turn.
+            for name, value in _scores_of(points, batch.pop(index), scores.keys(), shared.get(position)):
+                scores[name][index] = value
+
+
+def _scores_of(
+    points: PointSet, groups: Groups, names: Set[str], silhouettes: float | None
+) -> Iterator[tuple[str, float]]:
+    if "silhouette" in names:
+        with points.backend.progress.part(0.5 if "dunn" in names else 1.0):
+            if silhouettes is None:
+                silhouettes = float(scorer(points, groups)(None).values.sum())
+        yield "silhouette", silhouettes
+    if wanted := names & _OF_DISPERSION.keys():
+        dispersion = Dispersion(points, groups)
+        yield from ((name, _OF_DISPERSION[name](dispersion)) for name in wanted)
+    if "dunn" in names:
+        yield "dunn", geometric.dunn(extent(points, groups))
 
 
 class _Partitions:

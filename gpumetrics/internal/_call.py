@@ -32,6 +32,6 @@ def clusters_of(backend: Backend, labeling: Labeling, noise: Any = None) -> tupl
     check_noise(noise)
     found = partition(backend, labeling, noise=noise)
     groups = Groups(backend, found.codes, found.sizes)
-    if reason := why_undefined(len(groups.sizes), int(groups.starts[-1])):
-        raise ValueError(f"labels: {reason}{'' if noise is None else ', without the noise'}.")
+    if reason := why_undefined(len(groups.sizes), int(groups.starts[-1]), len(groups.codes)):
+        raise ValueError(f"labels: {reason}.")
     return groups, found

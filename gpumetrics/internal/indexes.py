@@ -35,7 +35,9 @@ def davies_bouldin_score(
     return _of_dispersion(geometric.davies_bouldin, X, labels, backend, progress)
 
 
-def calinski_harabasz_score(X: Points, labels: Labels, *, backend: BackendName = None) -> float:
+def calinski_harabasz_score(
+    X: Points, labels: Labels, *, backend: BackendName = None, progress: bool | None = None
+) -> float:
     """The variance between clusters over the variance within them, from 0 up; higher is better.
 
     Each sum of squares is divided by its degrees of freedom, k - 1 and n - k. Distinct clusters without
@@ -51,7 +53,7 @@ def calinski_harabasz_score(X: Points, labels: Labels, *, backend: BackendName =
     ----------
     Caliński and Harabasz (1974). A dendrite method for cluster analysis.
     """
-    return _of_dispersion(geometric.calinski_harabasz, X, labels, backend, False)
+    return _of_dispersion(geometric.calinski_harabasz, X, labels, backend, progress)
 
 
 def dunn_score(

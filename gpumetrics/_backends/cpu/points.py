@@ -32,6 +32,8 @@ from .scalars import readable
 _TASK_SECONDS = 1e-4  # shorter work does not repay waking a thread
 _TASKS_PER_THREAD = 8
 _TASK_ELEMENTS = 2**17  # about that long, in a pass over X
+_ROW_ELEMENTS = 8  # starting on a row costs as much as this many more
+_MOST_TABLES = 256
 _SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # against Euclidean
 
 
@@ -75,9 +77,8 @@ class CpuPointLoops(PointLoops):
     def cluster_sums(self, X: Array, groups: Groups, anchors: Array) -> Array:
         n, k = len(X), len(anchors)
         # Private tables for ranges of rows while they are cheap; past that, threads share out the clusters.
-        tables = max(
-            1, min(X.size // (4 * _TASK_ELEMENTS), n // (32 * k), self.workspace // (4 * anchors.nbytes))
-        )
+        tasks = n * (X.shape[1] + _ROW_ELEMENTS) // (2 * _TASK_ELEMENTS)
+        tables = max(1, min(tasks, _MOST_TABLES, n // (32 * k), self.workspace // (4 * anchors.nbytes)))
         shares = self.threads if tables == 1 and X.size > 4 * _TASK_ELEMENTS else 1
         sums = np.zeros((tables, *anchors.shape))
         X, codes = readable(X), read_only(groups.codes)
@@ -181,7 +182,7 @@ class CpuPointLoops(PointLoops):
         return out
 
     def _over_rows(self, loop: Callable[..., None], n: int, row_elements: int, *arguments: Any) -> None:
-        tasks = min(self.threads * _TASKS_PER_THREAD, n * row_elements // _TASK_ELEMENTS)
+        tasks = min(self.threads * _TASKS_PER_THREAD, n * (row_elements + _ROW_ELEMENTS) // _TASK_ELEMENTS)
         if tasks <= 1:
             loop(0, n, *arguments)
         else:

@@ -16,7 +16,7 @@ def diameter(space: Space) -> float:
     xp, sizes, labels = space.backend.xp, space.groups.sizes, space.groups.codes
     found, whole = Extreme(Rule.FARTHEST), sizes > 1
     plain_seconds = float(seconds(space.rates, sizes, sizes // 2).sum())
-    space.backend.progress.expect(2 * plain_seconds)
+    space.backend.progress.expect(plain_seconds)
     if space.has_bounds and _repays_bounds(space, plain_seconds):
         radii = centre_distances(space)
         radii = xp.sqrt(radii) if space.norm == Norm.EUCLIDEAN else radii

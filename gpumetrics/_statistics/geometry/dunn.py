@@ -48,7 +48,8 @@ def _under_norm(space: Space) -> tuple[Extent, float]:
             space.backend, space.pairs(), space.groups.order, (space.groups.codes,) * 2
         )
         return found, min(found)
-    gap = separation(space) if space.k > 1 else np.inf
+    with space.backend.progress.part(0.5):
+        gap = separation(space) if space.k > 1 else np.inf
     found = Extent(gap, diameter(space) if gap > 0 or space.k == 1 else 0.0)
     return found, min(found)
 

@@ -59,7 +59,8 @@ def shared_silhouettes(points: PointSet, clusterings: Sequence[Groups]) -> dict[
         return {}
     chosen = candidates[savings > 0].tolist()
     sweep = _Sweep(backend, [clusterings[index] for index in chosen], codes[backend.asarray(savings > 0)])
-    return dict(zip(chosen, _totals(points, sweep, order), strict=True))
+    with backend.progress.part(len(chosen) / (len(clusterings) + 1)):
+        return dict(zip(chosen, _totals(points, sweep, order), strict=True))
 
 
 def _seconds_alone(points: PointSet, rates: Rates, sizes: np.ndarray) -> float:
