@@ -79,7 +79,7 @@ def cpu_targets() -> Iterator[Case]:
 
 
 def gpu_targets() -> Iterator[Case]:
-    """For one H100. With tensor cores, the silhouette at k = 2 aims for 2 s."""
+    """For one H100, with its tensor cores."""
     on_labels = {TORCHMETRICS: 2, PYTORCH: 2}
     on_points = {PYTORCH: 2, CUML: 2}
     yield _on_blobs(
@@ -99,7 +99,7 @@ def gpu_targets() -> Iterator[Case]:
     yield _on_blobs("Davies-Bouldin", DAVIES_BOULDIN, (10 * M, 128, K), on_labels, seconds=10e-3)
     yield _on_blobs("Dunn", DUNN, (M, 128, 100), {PYTORCH: 2}, seconds=1)
     yield _on_blobs("Silhouette", SILHOUETTE, (10 * M, 32, K), on_points, seconds=2)
-    yield _on_blobs("Silhouette", SILHOUETTE, (M, 128, 2), on_points, seconds=5)
+    yield _on_blobs("Silhouette", SILHOUETTE, (M, 128, 2), on_points, seconds=2)
 
 
 def memory_bounds() -> Iterator[Case]:
@@ -152,6 +152,14 @@ def cpu_others() -> Iterator[Case]:
         for name, task in scores.items():
             yield _twice_any(f"{name}, {n:,} × {d} float64", task, points, *both)
         yield _twice_any(f"Dunn, {n:,} × {d} float64", DUNN, points, GENIECLUST)
+    for name, task in list(scores.items())[1:]:
+        for n, d, k in ((10 * K, 2, 10), (100 * K, 1, 5), (10 * M, 3, 10)):
+            yield _twice_any(f"{name}, {_short(n)} × {d} float64", task, blobs(n, d, k, "float64"), *both)
+        by_column = converted(blobs(K, 768, 5, "float64"), np.asfortranarray, np.asarray)
+        yield _twice_any(f"{name}, 1,000 × 768 float64 column-major", task, by_column, SCIKIT_LEARN)
+    yield _twice_any(
+        "Dunn, 20,000 × 64 random labels", DUNN, datasets.random_labels(20 * K, 64, 10), GENIECLUST
+    )
     for name, task, recipe in _other_silhouettes():
         yield _twice_any(f"silhouette, {name}", task, recipe, SCIKIT_LEARN)
     yield _on_blobs(
@@ -166,9 +174,13 @@ def _other_silhouettes() -> Iterator[tuple[str, Task, Recipe]]:
     yield "10,000 × 64 random labels", SILHOUETTE, datasets.random_labels(10 * K, 64, 10)
     yield "10,000 × 16, k = 3,000", SILHOUETTE, blobs(10 * K, 16, 3 * K)
     yield "5,000 × 768 float64, k = 5", SILHOUETTE, blobs(5 * K, 768, 5, "float64")
+    yield "100 × 768 float64", SILHOUETTE, blobs(100, 768, 5, "float64")
+    yield "1,000 × 768 float64", SILHOUETTE, blobs(K, 768, 5, "float64")
+    yield "50,000 × 1", SILHOUETTE, blobs(50 * K, 1, 10)
     yield "2,000 × 4,096", SILHOUETTE, blobs(2 * K, 4096, 10)
     yield "Chebyshev, 5,000 × 16", tasks.silhouette("chebyshev"), blobs(5 * K, 16, 10)
     yield "precomputed, 5,000 points", tasks.silhouette("precomputed"), datasets.distance_matrix(5 * K, 10)
+    yield "cosine, sparse 100 × 2,000", COSINE, datasets.sparse_documents(100, 2 * K, 5)
     yield "sparse 5,000 × 5,000", SILHOUETTE, datasets.sparse_documents(5 * K, 5 * K, 20)
     yield "cosine, sparse 5,000 × 5,000", COSINE, datasets.sparse_documents(5 * K, 5 * K, 20)
 
