@@ -150,8 +150,8 @@ def test_no_step_gathers_the_points(monkeypatch, force):  # noqa: F811
     largest = {"task": 0, "result": 0}
     run_job = dask_store._run_job
 
-    def measured(*pieces, **settings):
-        result = run_job(*pieces, **settings)
+    def measured(pieces, arguments, **settings):
+        result = run_job(pieces, arguments, **settings)
         largest["task"] = max(largest["task"], sum(piece.nbytes for piece in pieces))
         largest["result"] = max(largest["result"], len(pickle.dumps(result)))
         return result

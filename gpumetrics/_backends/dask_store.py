@@ -1,5 +1,6 @@
 """Runs jobs as Dask tasks, beside the chunks whose rows they read."""
 
+import collections
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -7,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .chunks import Delayed, aligned_chunks, merge_in_tree, task
+from .chunks import Delayed, aligned_chunks, constant, merge_in_tree, task
 from .dispatch import BackendName, select_backend
 from .interface import Backend
 from .runtime import Array
 from .stores import Job, Rows, Store, each_array, picked
 
 _JOBS_PER_SLOT = 4  # in a round. More would even out the load, but all their rows may be held at once
+_LEAST_SHARED_BYTES = 2**18  # a smaller array travels faster inside each task than as a task of its own
 
 
 class DaskStore(Store):
@@ -39,19 +41,23 @@ class DaskStore(Store):
     def run(self, backend: Backend, jobs: Iterable[Job]) -> Iterator[tuple[Any, Any]]:
         jobs = iter(jobs)
         while batch := list(itertools.islice(jobs, _JOBS_PER_SLOT * self.slots)):
-            results = _computed(backend, [self._task(backend, job) for job in batch])
+            results = _computed(backend, self._tasks(backend, batch))
             for job, result in zip(batch, results, strict=True):
                 backend.progress.advance(job.seconds)
                 yield job.note, each_array(backend.asarray, result)
 
     def reduce(self, backend: Backend, jobs: Iterable[Job], merge: Callable[[Any, Any], Any]) -> Any:
-        [total] = _computed(backend, [merge_in_tree(merge, [self._task(backend, job) for job in jobs])])
+        [total] = _computed(backend, [merge_in_tree(merge, self._tasks(backend, list(jobs)))])
         return each_array(backend.asarray, total)
 
-    def _task(self, backend: Backend, job: Job) -> Delayed:
-        pieces, index = self._pieces(job.rows)
+    def _tasks(self, backend: Backend, jobs: list[Job]) -> list[Delayed]:
         settings = {"name": backend.requested, "workspace": backend.workspace}
-        return task(_run_job, *pieces, job=job.function, index=index, **settings)
+        shared, tasks = _shared_arrays(jobs), []
+        for job in jobs:
+            pieces, index = self._pieces(job.rows)
+            arguments = each_array(lambda array: shared.get(id(array), array), job.arguments)
+            tasks.append(task(_run_job, pieces, arguments, job=job.function, index=index, **settings))
+        return tasks
 
     def _pieces(self, rows: Rows) -> tuple[list[Delayed], Rows]:
         """Blocks, and where `rows` are once those are joined. Only the wanted rows leave their worker."""
@@ -77,6 +83,14 @@ def by_chunk(bounds: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return owners, order, np.append(0, np.bincount(owners, minlength=len(bounds) - 1).cumsum())
 
 
+def _shared_arrays(jobs: list[Job]) -> dict[int, Delayed]:
+    """By identity, the large arrays that several jobs take, such as centroids. Each reaches a worker once."""
+    arrays: list[Array] = []
+    each_array(arrays.append, [job.arguments for job in jobs])
+    uses = collections.Counter(id(array) for array in arrays if array.nbytes >= _LEAST_SHARED_BYTES)
+    return {id(array): constant(array) for array in arrays if uses[id(array)] > 1}
+
+
 def _computed(backend: Backend, tasks: list[Delayed]) -> tuple[Any, ...]:
     import dask
 
@@ -91,13 +105,20 @@ def _pick_rows(chunk: Array, rows: np.ndarray) -> Array:
         return picked(chunk, backend.asarray(rows))
 
 
-def _run_job(*pieces: Array, job: Callable[..., Any], index: Rows, name: BackendName, workspace: int) -> Any:
+def _run_job(
+    pieces: list[Array],
+    arguments: tuple[Any, ...],
+    job: Callable[..., Any],
+    index: Rows,
+    name: BackendName,
+    workspace: int,
+) -> Any:
     # One thread, because the scheduler runs a task on every core.
     with select_backend(name, pieces[0], n_jobs=1, working_memory=workspace / 2**20) as backend:
         if isinstance(index, slice):
-            result = job(backend, backend.asarray(pieces[0][index]), None)
+            result = job(backend, backend.asarray(pieces[0][index]), None, *arguments)
         else:
             blocks = [backend.asarray(piece) for piece in pieces]
             block = blocks[0] if len(blocks) == 1 else backend.xp.concatenate(blocks)
-            result = job(backend, block, backend.asarray(index.astype(np.int64)))
+            result = job(backend, block, backend.asarray(index.astype(np.int64)), *arguments)
         return each_array(backend.to_host, result)

@@ -78,8 +78,11 @@ class Deferred:
 
     def blocks(self, backend: Backend) -> Iterator[slice]:
         """All of the store's rows, in the ranges that are cheapest to read."""
+        length = self.window_rows(backend)
+        if self.store.is_remote and self.row_bytes == self.shape[1] * self.itemsize + _INDEX_BYTES:
+            length = backend.window // _INDEX_BYTES  # part of a chunk, as it lies, takes no memory
         for start, stop in itertools.pairwise(self.store.bounds.tolist()):
-            count = -((start - stop) // self.window_rows(backend))
+            count = -((start - stop) // max(1, length))
             edges = (start + (stop - start) * block // count for block in range(count + 1))
             yield from itertools.starmap(slice, itertools.pairwise(edges))
 
@@ -96,7 +99,7 @@ def job(
         return step._replace(per_row=tuple(at_rows(backend, values, rows) for values in step.per_row))
 
     recipes = [[cut(step) for step in matrix.steps] for matrix in matrices]
-    return Job(rows, functools.partial(_convert_and_call, recipes, function, arguments))
+    return Job(rows, functools.partial(_convert_and_call, recipes, function), arguments)
 
 
 def at_rows(backend: Backend, values: Array, rows: Rows) -> Array:
@@ -106,10 +109,10 @@ def at_rows(backend: Backend, values: Array, rows: Rows) -> Array:
 def _convert_and_call(
     recipes: list[list[Step]],
     function: Callable[..., Any],
-    arguments: tuple[Any, ...],
     backend: Backend,
     block: Array,
     index: Array,
+    *arguments: Any,
 ) -> Any:
     def converted(steps: list[Step]) -> Array:
         matrix, rows = block, index

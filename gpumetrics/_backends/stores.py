@@ -15,10 +15,11 @@ _COPY_TASK_BYTES = 2**20
 
 
 class Job(NamedTuple):
-    """`function(backend, block, index)`, for a block whose rows at `index` (None for all) are `rows`."""
+    """`function(backend, block, index, *arguments)`. The block has `rows` at `index`, or is them for None."""
 
     rows: Rows
-    function: Callable[[Backend, Array, Array], Any]  # must pickle
+    function: Callable[..., Any]  # must pickle
+    arguments: tuple[Any, ...]
     note: Any = None  # stays with the caller, and comes back beside the result
     seconds: float = 0.0
 
@@ -47,7 +48,7 @@ class ArrayStore(Store):
 
     def run(self, backend: Backend, jobs: Iterable[Job]) -> Iterator[tuple[Any, Any]]:
         for job in jobs:
-            yield job.note, job.function(backend, *self._read(backend, job.rows))
+            yield job.note, job.function(backend, *self._read(backend, job.rows), *job.arguments)
 
     def reduce(self, backend: Backend, jobs: Iterable[Job], merge: Callable[[Any, Any], Any]) -> Any:
         results = self.run(backend, jobs)

@@ -57,23 +57,29 @@ def _require_room(backend: Backend, k: int, d: int) -> None:
 
 def _stored_codes(backend: Backend, X: Deferred, groups: Groups) -> Array:
     """The cluster of each of the store's rows, so that a pass can read them where and as they lie."""
-    if X.order is None:
-        return groups.codes
-    codes = backend.xp.full(int(X.store.bounds[-1]), -1, np.int32)
-    codes[backend.asarray(X.order)] = groups.codes
+    xp, k = backend.xp, len(groups.sizes)
+    codes = xp.full(int(X.store.bounds[-1]), -1, np.min_scalar_type(-1 - k))  # narrow, since they may travel
+    codes[slice(None) if X.order is None else backend.asarray(X.order)] = groups.codes
     return codes
 
 
 def _block_groups(backend: Backend, codes: Array, k: int) -> Groups:
+    codes = codes.astype(np.int32)
     return Groups(backend, codes, backend.to_host(backend.xp.bincount(codes + 1, minlength=k + 1))[1:])
 
 
 def _block_sums(backend: Backend, block: Array, codes: Array, anchors: Array) -> Array:
-    sizes, sums = _block_groups(backend, codes, len(anchors)).sizes, backend.xp.zeros_like(anchors)
-    if sizes.any():
-        # The loop takes no empty group, and a block may lack some clusters.
-        numbers = backend.asarray(np.append((sizes > 0).cumsum() - 1, -1).astype(np.int32))
-        groups, present = Groups(backend, numbers[codes], sizes[sizes > 0]), backend.asarray(sizes > 0)
+    groups = _block_groups(backend, codes, len(anchors))
+    if groups.sizes.all():
+        return backend.cluster_sums(block, groups, anchors)
+    # The loop takes no empty group.
+    is_present, sums = groups.sizes > 0, backend.xp.zeros_like(anchors)
+    if is_present.any():
+        numbers = backend.asarray(np.append(is_present.cumsum() - 1, -1).astype(np.int32))
+        groups, present = (
+            Groups(backend, numbers[groups.codes], groups.sizes[is_present]),
+            backend.asarray(is_present),
+        )
         sums[present] = backend.cluster_sums(block, groups, anchors[present])
     return sums
 
