@@ -9,10 +9,12 @@ each row by row, so that one integer, its *key*, names any cell of any table.
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from .items import Items, Numbering
 from .runtime import Array, Runtime
 
 # The fields of an axis. NOISE is the position whose samples are each a cluster of their own, or -1.
@@ -83,6 +85,18 @@ class LabelLoops(Runtime):
         Here b is sizes[j], and z is the overlap of random sets of a and b out of n samples, given that both
         hold one particular sample. Arguments and result are on the host.
         """
+
+    def number_items(self, parts: Sequence[Items]) -> Numbering:
+        """Codes for the items of all parts in turn. They are on the host, so the CPU reads them."""
+        from .cpu.numbering import number_items
+
+        return number_items(self, parts)
+
+    def whole_numbers(self, floats: np.ndarray) -> np.ndarray | None:
+        """A host array of float32 or float64 as int32, or None if that would change a value."""
+        from .cpu.numbering import whole_numbers
+
+        return whole_numbers(self, floats)
 
     def match(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The edges of a heaviest matching. Edges are int64, on the host and grouped by row.

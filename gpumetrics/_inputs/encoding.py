@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import count
 from typing import Any
 
@@ -10,78 +10,68 @@ import numpy as np
 
 from .._backends import Array, select_backend
 from .._backends.gpu import require_cupy
+from .._backends.items import Items, Numbering
 from .._backends.runtime import Runtime
 from .labeling import MISSING, Labeling
 
-_LONGEST_SORT = 1024  # beyond this many labels, hashing repays its overhead
-_SHORTEST_SHARED = 2**17  # labels, to repay starting threads
-_SAMPLE = 2**13
+LONGEST_UNHASHED = 256  # labels; fewer do not repay the overhead of the hashing loop
+_CONVERTED_AT_ONCE = 2**20  # objects, between which Ctrl-C gets through
+_SAMPLE = 1024
+
+
+def numbered(parts: Sequence[Items]) -> Numbering:
+    with select_backend("cpu") as cpu:
+        return cpu.number_items(parts)
 
 
 def factorize(array: Array) -> tuple[Array, np.ndarray]:
-    """Codes, and on the host the distinct values that they index, for an array of fixed-width items."""
+    """Codes, and on the host the values that they index. Floats and objects may repeat there."""
     if not isinstance(array, np.ndarray):
         distinct, codes = require_cupy().unique(array, return_inverse=True)
         return codes, distinct.get()
-    if len(array) <= _LONGEST_SORT or not array.itemsize:
+    if len(array) <= LONGEST_UNHASHED:
         distinct, codes = np.unique(array, return_inverse=True)
         return codes, distinct
-    import pyarrow as pa
-
-    size = array.itemsize
-    kind = pa.from_numpy_dtype(np.dtype(f"u{size}")) if size in (1, 2, 4, 8) else pa.binary(size)
-    items = pa.py_buffer(np.ascontiguousarray(array).view(np.uint8))
-    encoded = _dictionary_encoded(pa.Array.from_buffers(kind, len(array), [None, items]))
-    codes = encoded.indices.to_numpy()
-    return codes, np.frombuffer(encoded.dictionary.buffers()[1], array.dtype, len(encoded.dictionary))
+    codes, firsts, _ = numbered([Items.of_array(array)])
+    return codes, array[firsts]
 
 
 def encode_floats(array: Array, name: str) -> Labeling:
-    with np.errstate(invalid="ignore"):
-        whole = array.astype(np.int32)
-    # float16 and float32 promote to float64 here, so the comparison is exact.
-    if (whole == array).all():
+    if (whole := _as_whole(array)) is not None:
         return Labeling(whole, dtype=array.dtype)
     if array.itemsize > 8:  # long doubles hold padding, which hashing would read
         return encode_objects(array, name)
-    codes, distinct = factorize(array + array.dtype.type(0))  # -0.0 becomes 0.0
-    return from_dictionary(codes, distinct, name)
+    codes, distinct = factorize(array)
+    labeling = from_dictionary(codes, distinct, name)
+    distinct = labeling.dictionary
+    assert distinct is not None
+    if len(zeros := np.flatnonzero(distinct == 0)) < 2:
+        return Labeling(labeling.values, distinct + 0, labeling.has_missing)  # -0.0 becomes 0.0
+    positions = np.arange(len(distinct), dtype=np.int32)
+    positions[zeros[1] + 1 :] -= 1
+    positions[zeros[1]] = zeros[0]
+    return Labeling(positions, np.delete(distinct, zeros[1]) + 0).take(labeling.values, labeling.has_missing)
+
+
+def shares_objects(array: np.ndarray) -> bool:
+    """Whether the same objects recur, as after `names[codes]`, so that their identities are worth hashing."""
+    sample = [*array[:_SAMPLE:2].tolist(), *array[_SAMPLE :: len(array) // _SAMPLE + 1].tolist()]
+    return len(set(map(id, sample))) < 0.99 * len(sample)
 
 
 def encode_objects(labels: Collection[Any], name: str) -> Labeling:
     """Python's own equality decides, so 1 and 1.0 are one label and huge integers stay apart."""
     positions: dict[Any, int] = defaultdict(count().__next__)
+    codes, found = np.empty(len(labels), np.int32), map(positions.__getitem__, labels)
     try:
-        codes = np.fromiter(map(positions.__getitem__, labels), np.int32, len(labels))
+        for start in range(0, len(codes), _CONVERTED_AT_ONCE):
+            part = codes[start : start + _CONVERTED_AT_ONCE]
+            part[:] = np.fromiter(found, np.int32, len(part))
     except TypeError as error:
         raise ValueError(
             f"{name} must be 1-D, with one number or string per sample, but it holds an {error}."
         ) from None
     return from_dictionary(codes, np.fromiter(positions, object, len(positions)), name)
-
-
-def encode_arrow(column: Any, name: str) -> Labeling:
-    """An Arrow array or chunked array."""
-    import pyarrow as pa
-
-    if pa.types.is_nested(column.type):
-        raise ValueError(f"{name} must be 1-D, with one label per sample, but its type is {column.type}.")
-    if pa.types.is_null(column.type) or len(column) == 0:
-        return Labeling(np.full(len(column), MISSING), np.empty(0), has_missing=len(column) > 0)
-    is_categorical = pa.types.is_dictionary(column.type)
-    column = _in_one_piece(column) if is_categorical else _dictionary_encoded(column)
-    indices, distinct = column.indices, column.dictionary
-    if is_categorical:
-        # Arrow lets a supplied dictionary repeat a label, or hold nulls.
-        again = distinct.dictionary_encode()
-        if len(again.dictionary) < len(distinct):
-            indices, distinct = again.indices.take(indices), again.dictionary
-    has_nulls = indices.null_count > 0
-    codes = (indices.cast(pa.int32()).fill_null(MISSING) if has_nulls else indices).to_numpy()
-    is_text = any(word in str(distinct.type) for word in ("string", "binary"))
-    if is_text and len(distinct) <= len(codes):
-        return Labeling(codes, distinct, has_nulls)
-    return from_dictionary(codes, distinct.to_numpy(zero_copy_only=False), name, has_nulls)
 
 
 def from_dictionary(codes: Array, distinct: np.ndarray, name: str, has_nulls: bool = False) -> Labeling:
@@ -91,31 +81,24 @@ def from_dictionary(codes: Array, distinct: np.ndarray, name: str, has_nulls: bo
         used = np.zeros(len(distinct) + 1, bool)
         used[Runtime.to_host(codes)] = True
         keep &= used[:-1]
-    if not keep.all():
-        lookup = np.append(np.where(keep, np.cumsum(keep) - 1, MISSING), MISSING).astype(np.int32)
-        codes = (lookup if isinstance(codes, np.ndarray) else require_cupy().asarray(lookup))[codes]
-        distinct, has_nulls = distinct[keep], bool((codes == MISSING).any())
-    _require_labels(distinct, name)
-    return Labeling(codes, distinct, has_nulls)
+    _require_labels(distinct[keep], name)
+    if keep.all():
+        return Labeling(codes, distinct, has_nulls)
+    positions = np.where(keep, np.cumsum(keep) - 1, MISSING).astype(np.int32)
+    return Labeling(positions, distinct[keep], has_missing=True).take(codes, has_nulls)
 
 
-def _dictionary_encoded(column: Any) -> Any:
-    """Arrow hashes on one thread, so a long column of few labels is cut up, and the dictionaries united."""
-    import pyarrow as pa
-
-    if len(column) < _SHORTEST_SHARED or 2 * len(column[:_SAMPLE].unique()) > _SAMPLE:
-        return _in_one_piece(column.dictionary_encode())
-    with select_backend("cpu") as cpu:
-        step = -(-len(column) // cpu.threads)
-        parts = [column[start : start + step] for start in range(0, len(column), step)]
-        encoded = cpu.map(lambda part: _in_one_piece(part.dictionary_encode()), parts)
-    return _in_one_piece(pa.chunked_array(encoded))
-
-
-def _in_one_piece(column: Any) -> Any:
-    if not hasattr(column, "num_chunks"):
-        return column
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+def _as_whole(array: Array) -> Array | None:
+    """As int32, if that holds every value."""
+    if isinstance(array, np.ndarray) and len(array) > LONGEST_UNHASHED:
+        if array.itemsize not in (4, 8):
+            return None
+        with select_backend("cpu") as cpu:
+            return cpu.whole_numbers(array)
+    with np.errstate(invalid="ignore"):
+        whole = array.astype(np.int32)
+    # float16 and float32 promote to float64 here, so the comparison is exact.
+    return whole if (whole == array).all() else None
 
 
 def _is_missing(distinct: np.ndarray) -> np.ndarray:

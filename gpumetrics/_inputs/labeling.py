@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._backends import Array
+from .._backends.gpu import require_cupy
 
 MISSING = -1
 
@@ -18,9 +19,9 @@ Reader: TypeAlias = Callable[[Array, int], "Labeling"]
 class Labeling:
     """One integer per sample, in `values`: a NumPy or CuPy array of any integer dtype and any strides.
 
-    With a `dictionary` (distinct labels in any order, no more of them than samples, as a NumPy or Arrow
-    array), the values are positions in it, and MISSING if `has_missing`. Without one, the values are the
-    labels themselves, once cast to `dtype`.
+    With a `dictionary` (distinct labels in any order, as a NumPy array or a function that makes one), the
+    values are positions in it, and MISSING if `has_missing`. Without one, the values are the labels
+    themselves, once cast to `dtype`.
     """
 
     __slots__ = ("_dictionary", "dtype", "has_missing", "values")
@@ -40,10 +41,19 @@ class Labeling:
 
     @property
     def dictionary(self) -> np.ndarray | None:
-        # Arrow strings become Python objects only now, which most scores never need.
-        if hasattr(self._dictionary, "to_numpy"):
-            self._dictionary = self._dictionary.to_numpy(zero_copy_only=False)
+        # Strings become Python objects only now, which most scores never need.
+        if callable(self._dictionary):
+            self._dictionary = self._dictionary()
         return self._dictionary
+
+    def take(self, positions: Array, has_nulls: bool = False) -> "Labeling":
+        """The samples at these positions of a labeling on the host. With `has_nulls`, some are MISSING."""
+        if not self.has_missing and np.array_equal(self.values, np.arange(len(self))):
+            return Labeling(positions, self._dictionary, has_nulls)
+        lookup = np.append(self.values, MISSING).astype(np.int32)
+        values = (lookup if isinstance(positions, np.ndarray) else require_cupy().asarray(lookup))[positions]
+        has_missing = has_nulls or (self.has_missing and bool((values == MISSING).any()))
+        return Labeling(values, self._dictionary, has_missing)
 
     def reader(self) -> Reader:
         return functools.partial(_piece, dictionary=self.dictionary, nulls=self.has_missing, dtype=self.dtype)

@@ -12,7 +12,15 @@ import numpy as np
 from .._backends import Array
 from .._backends.chunks import is_dask, with_known_shape
 from .arrays import as_array, is_mapped, require_same_index
-from .encoding import encode_arrow, encode_floats, encode_objects, factorize, from_dictionary
+from .columns import encode_arrow, encode_polars_categories, encode_strings
+from .encoding import (
+    LONGEST_UNHASHED,
+    encode_floats,
+    encode_objects,
+    factorize,
+    from_dictionary,
+    shares_objects,
+)
 from .labeling import MISSING, Deferred, Labeling
 
 Missing: TypeAlias = Literal["raise", "drop"]
@@ -21,6 +29,7 @@ Missing: TypeAlias = Literal["raise", "drop"]
 Labels: TypeAlias = Any
 
 _LONGEST_READ_AT_ONCE = 2**12  # labels of a memory map; their codes fit the smallest workspace
+_LONGEST_UNJOINED = 2**11  # strings; a dict numbers fewer sooner
 
 
 def read_labels(value: Labels, name: str, missing: Missing = "raise") -> Labeling:
@@ -99,6 +108,9 @@ def _read(value: Labels, name: str) -> Labeling:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(value, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
         return _read_pandas(value, name)
+    polars = sys.modules.get("polars")
+    if polars and isinstance(value, polars.Series) and value.dtype in (polars.Categorical, polars.Enum):
+        return encode_polars_categories(value)
     if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
         return _read_arrow(value, name)
     if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray) and value.mask.any():
@@ -126,8 +138,13 @@ def _read_array(array: Array, name: str) -> Labeling:
     if kind == "f":
         with contextlib.nullcontext() if isinstance(array, np.ndarray) else array.device:
             return encode_floats(array, name)
-    if kind in "OT":
-        return encode_objects(array.tolist(), name)
+    if kind == "O" and len(array) > LONGEST_UNHASHED and shares_objects(array):
+        codes, objects = factorize(array)
+        return _read_objects(objects, name).take(codes)
+    if kind == "O":
+        return _read_objects(array, name)
+    if kind == "T":
+        return _read_variable_strings(array, name)
     if kind in "USmM":
         return from_dictionary(*factorize(array), name)
     raise TypeError(f"{name} has dtype {array.dtype}. Labels must be integers, floats, booleans or strings.")
@@ -147,7 +164,24 @@ def _read_sequence(labels: Sequence[Any], name: str) -> Labeling:
             floats = _packed(labels, "d")
             if not (abs(floats) >= 2**53).any():  # else integers among them may have been rounded
                 return encode_floats(floats, name)
-    return encode_objects(labels, name)
+    return _read_objects(labels, name)
+
+
+def _read_objects(labels: Any, name: str) -> Labeling:
+    is_long = isinstance(labels, list | tuple | np.ndarray) and len(labels) > _LONGEST_UNJOINED
+    if is_long and (strings := encode_strings(labels)) is not None:
+        return strings
+    return encode_objects(labels.tolist() if isinstance(labels, np.ndarray) else labels, name)
+
+
+def _read_variable_strings(array: np.ndarray, name: str) -> Labeling:
+    """NumPy's StringDType, whose layout is private."""
+    if len(array) > _LONGEST_UNJOINED and not hasattr(array.dtype, "na_object"):
+        import pyarrow as pa
+
+        with contextlib.suppress(pa.ArrowNotImplementedError):  # by older releases
+            return encode_arrow(pa.array(array), name)
+    return _read_objects(array, name)
 
 
 def _packed(numbers: Sequence[Any], code: str) -> np.ndarray:
@@ -161,10 +195,13 @@ def _read_pandas(column: Any, name: str) -> Labeling:
     if hasattr(array, "categories"):
         has_nulls = len(array) > 0 and bool(array.codes.min() == MISSING)
         return from_dictionary(array.codes, array.categories.to_numpy(), name, has_nulls)
+    is_nullable_number = array.dtype.kind in "iuf" and hasattr(array, "__arrow_array__")
     if array.dtype.kind in "iubf" and not array.isna().any():
         return _read_array(np.asarray(array), name)
-    if getattr(array.dtype, "storage", None) == "pyarrow":
+    if getattr(array.dtype, "storage", None) == "pyarrow" or is_nullable_number:
         return _read_arrow(array.__arrow_array__(), name)
+    if getattr(array.dtype, "storage", None) == "python":
+        return _read_array(np.asarray(array), name)
     codes, distinct = array.factorize()
     return from_dictionary(codes, np.asarray(distinct), name, bool((codes == MISSING).any()))
 

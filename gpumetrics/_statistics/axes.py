@@ -84,9 +84,9 @@ def count_labels(backend: Backend, axes: Axes, shows_progress: bool = False) -> 
     return backend.xp.zeros(axes.fields.item(0, SPAN), np.int64) if total is None else total
 
 
-def look_up(backend: Backend, axes: Axes, lookup: Array) -> Array:
+def look_up(backend: Backend, axes: Axes, lookup: Array, codes: Array = None) -> Array:
     """`lookup[position]` for each sample of the first row, as int32, and -1 for missing ones."""
-    codes = backend.xp.empty(axes.values.shape[1], np.int32)
+    codes = backend.xp.empty(axes.values.shape[1], np.int32) if codes is None else codes
     for part, (block,) in blocks(backend, axes.values):
         backend.look_up(block, axes.fields[0], lookup, codes[part])
     return codes
@@ -203,7 +203,7 @@ def _renumbered(backend: Backend, stack: Stack) -> Axes:
         ranks = np.empty(len(order), np.int32)
         ranks[order] = np.arange(len(originals) - len(order), len(originals))
         unsorted = Axes(positions[None], np.array([[0, 0, len(ranks), -1]], np.int64))
-        codes[source] = look_up(backend, unsorted, backend.asarray(ranks))
+        look_up(backend, unsorted, backend.asarray(ranks), codes[source])
         fields[source] = source, 0, max(1, len(originals)), _position(originals, stack.noise[source])
     return Axes(codes, fields, originals=originals)
 

@@ -65,3 +65,15 @@ def write_keys(
             column = np.int64(second[i]) - column_low
             inside = (np.uint64(row) < np.uint64(height)) & (np.uint64(column) < np.uint64(width))
             written[i] = first_key + row * width + column if inside else -1
+
+
+@tight_loop
+def convert_to_whole(floats: np.ndarray, whole: np.ndarray) -> bool:
+    """Whether all are whole and within int32. Converting one outside it would be undefined."""
+    changed = 0
+    for i in range(len(floats)):
+        value = np.float64(floats[i])
+        converted = np.int32(value if abs(value) < 2.0**31 else 0.0)
+        whole[i] = converted
+        changed |= np.float64(converted) != value
+    return not changed

@@ -75,3 +75,15 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, rounded once."""
     signature = types.float64(types.float64, types.float64, types.float64)
     return signature, lambda context, builder, _, values: builder.fma(*values)
+
+
+@intrinsic
+def load(typing: Any, address: Any, kind: Any) -> Any:
+    """The integer of a NumPy type at any address, aligned or not, as an int64."""
+    stored = kind.instance_type
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pointer = builder.inttoptr(values[0], ir.IntType(stored.bitwidth).as_pointer())
+        return context.cast(builder, builder.load(pointer, align=1), stored, types.int64)
+
+    return types.int64(types.int64, kind), lower
