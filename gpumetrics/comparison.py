@@ -11,7 +11,7 @@ from ._backends.label_loops import COLUMN_NOISE, NOISE_COLUMN, SAMPLES
 from ._inputs.labels import Labels, Missing, check_noise, read_label_pair
 from ._scores.catalog import LABEL_SCORES, find_score
 from ._scores.information import AverageMethod, check_average_method
-from ._statistics.counting import count_pair, named
+from ._statistics.counting import named_table_of
 from ._statistics.matching import best_matching
 from ._statistics.named_table import NamedTable, add_tables
 from ._statistics.scatter import Scattered, most_scattered
@@ -67,7 +67,7 @@ def compare(
     check_noise(noise)
     true, pred = read_label_pair(labels_true, labels_pred, missing)
     with backend_for(backend, progress, true, pred) as chosen:
-        table = named(count_pair(chosen, true, pred), true, pred)
+        table = named_table_of(chosen, true, pred)
     return Comparison(table, len(true), noise, average_method)
 
 

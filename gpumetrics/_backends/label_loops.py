@@ -68,6 +68,14 @@ class LabelLoops(Runtime):
         """The key of every sample in every table, ascending, with -1 for those outside the axes."""
 
     @abstractmethod
+    def count_runs(self, sorted_keys: Array) -> tuple[Array, Array]:
+        """The distinct ones of at least one sorted key, and how often each occurs. Both are int64."""
+
+    @abstractmethod
+    def add_cells(self, first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+        """The sum of two sparse tables, each given as ascending keys and their counts."""
+
+    @abstractmethod
     def sum_margins(self, cells: Cells) -> tuple[Array, np.ndarray]:
         """The margins, and on the host the (m, N_TOTALS) uint64 totals.
 

@@ -58,6 +58,10 @@ class Labeling:
     def reader(self) -> Reader:
         return functools.partial(_piece, dictionary=self.dictionary, nulls=self.has_missing, dtype=self.dtype)
 
+    @property
+    def has_dictionary(self) -> bool:
+        return self._dictionary is not None
+
     def is_missing(self) -> Array | None:
         """A mask of the samples without a label, or None if there are none."""
         return self.values == MISSING if self.has_missing else None

@@ -75,6 +75,12 @@ def find_axes(backend: Backend, stack: Stack, may_guess: bool = False, may_recod
     return Axes(values, _fields(bounds, stack))
 
 
+def hashed(labels: Array) -> tuple[Axes, np.ndarray]:
+    """An axis in no order for integers of any range, and the label at each position."""
+    positions, distinct = factorize(labels)
+    return Axes(positions[None], np.array([[0, 0, len(distinct), -1]], np.int64)), distinct
+
+
 def count_labels(backend: Backend, axes: Axes, shows_progress: bool = False) -> Array:
     """The number of samples at each position of the first axis."""
     total = None
@@ -90,6 +96,22 @@ def look_up(backend: Backend, axes: Axes, lookup: Array, codes: Array = None) ->
     for part, (block,) in blocks(backend, axes.values):
         backend.look_up(block, axes.fields[0], lookup, codes[part])
     return codes
+
+
+def ranked(labeling: Labeling, axes: Axes, is_used: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The values in use, in sorted order of label, and the rank of each position among them, or -1.
+
+    The ranks are None if they are the positions themselves.
+    """
+    [positions] = is_used.nonzero()
+    values = axes.values_at(positions)
+    if (order := labeling.sort_order(values)) is not None:
+        positions, values = positions[order], values[order]
+    elif len(positions) == len(is_used):
+        return values, None
+    ranks = np.full(len(is_used), -1)
+    ranks[positions] = np.arange(len(positions))
+    return values, ranks
 
 
 def without_gaps(backend: Backend, axes: Axes, may_recode: bool = True) -> Axes:
@@ -197,12 +219,11 @@ def _renumbered(backend: Backend, stack: Stack) -> Axes:
     codes = backend.xp.empty(stack.values.shape, np.int32)
     fields = np.empty((len(codes), 4), np.int64)
     for source in range(len(codes)):
-        positions, distinct = factorize(stack.values[source])
+        unsorted, distinct = hashed(stack.values[source])
         order = np.argsort(distinct)
         originals = distinct[order][1 if stack.has_missing[source] else 0 :]
         ranks = np.empty(len(order), np.int32)
         ranks[order] = np.arange(len(originals) - len(order), len(originals))
-        unsorted = Axes(positions[None], np.array([[0, 0, len(ranks), -1]], np.int64))
         look_up(backend, unsorted, backend.asarray(ranks), codes[source])
         fields[source] = source, 0, max(1, len(originals)), _position(originals, stack.noise[source])
     return Axes(codes, fields, originals=originals)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import Backend, select_backend
+from .._backends import Array, Backend, select_backend
 from .._inputs.arrays import is_mapped
 from .._inputs.labeling import Labeling
-from .axes import NeedsCodes, Stack, count_labels, find_axes
+from .axes import NeedsCodes, Stack, count_labels, find_axes, hashed
 from .contingency import Contingency, contingency
 from .named_table import NamedTable, add_tables, named_table
 from .pieces import merged_pieces
@@ -26,7 +26,7 @@ def is_streamed(backend: Backend, labeling: Labeling, copies: int = 1) -> bool:
     return 4 * copies * len(labeling) > backend.workspace and is_mapped(labeling.values)
 
 
-def count_pair(
+def _count_pair(
     backend: Backend, true: Labeling, pred: Labeling, noise: Any = None, true_noise: Any = None
 ) -> Contingency | NamedTable:
     if not (is_streamed(backend, true) or is_streamed(backend, pred)):
@@ -40,11 +40,12 @@ def count_pair(
 def table_of(
     backend: Backend, true: Labeling, pred: Labeling, noise: Any = None, true_noise: Any = None
 ) -> Tables:
-    counted = count_pair(backend, true, pred, noise, true_noise)
+    counted = _count_pair(backend, true, pred, noise, true_noise)
     return counted.tables if isinstance(counted, Contingency) else counted.tables(backend, noise, true_noise)
 
 
-def named(counted: Contingency | NamedTable, true: Labeling, pred: Labeling) -> NamedTable:
+def named_table_of(backend: Backend, true: Labeling, pred: Labeling) -> NamedTable:
+    counted = _count_pair(backend, true, pred)
     return named_table(counted, true, pred) if isinstance(counted, Contingency) else counted
 
 
@@ -63,14 +64,14 @@ def tables_one_by_one(
             yield np.array([index]), table.tables(backend, noise, true_noise)
 
 
-def cluster_sizes(backend: Backend, labeling: Labeling) -> Tables:
-    """One labeling, as the rows of a table with a single column."""
+def cluster_sizes(backend: Backend, labeling: Labeling) -> Array:
+    """The size of every cluster, in no order, and perhaps with zeros among them."""
     if not labeling.is_deferred:
         with contextlib.suppress(NeedsCodes):
-            axes = find_axes(backend, Stack.of(labeling), may_recode=not is_streamed(backend, labeling))
-            sizes = count_labels(backend, axes, shows_progress=True)
-            return Tables.single(backend, (len(sizes), 1), sizes)
-    return merged_pieces(backend, [labeling], _count_sizes, _added, _cells)[0].tables(backend)
+            return count_labels(backend, find_axes(backend, Stack.of(labeling), may_recode=False), True)
+        if not is_streamed(backend, labeling):
+            return count_labels(backend, hashed(labeling.values)[0], True)
+    return backend.asarray(merged_pieces(backend, [labeling], _count_sizes, _added, _cells)[0].counts)
 
 
 def _in_pieces(

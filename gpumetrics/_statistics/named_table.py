@@ -8,8 +8,8 @@ import numpy as np
 from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._inputs.labeling import Labeling
-from .axes import Axes
-from .contingency import Contingency, add_cells
+from .axes import ranked
+from .contingency import Contingency
 from .tables import Tables
 
 
@@ -39,27 +39,17 @@ def named_table(counted: Contingency, true: Labeling, pred: Labeling) -> NamedTa
     backend = tables.backend
     height = rows.fields.item(0, field.SPAN)
     is_used = backend.to_host(tables.margins > 0)
-    classes, row_ranks = _ranked(true, rows, is_used[:height])
-    clusters, column_ranks = _ranked(pred, columns, is_used[height:])
+    classes, row_ranks = ranked(true, rows, is_used[:height])
+    clusters, column_ranks = ranked(pred, columns, is_used[height:])
     keys, counts = tables.occupied()
-    if not (_is_identity(row_ranks) and _is_identity(column_ranks)):
+    if row_ranks is not None or column_ranks is not None:
+        row_ranks = np.arange(len(classes)) if row_ranks is None else row_ranks
+        column_ranks = np.arange(len(clusters)) if column_ranks is None else column_ranks
         keys = _rekeyed(backend, keys, row_ranks, column_ranks, len(clusters))
-    if true.dictionary is not None or pred.dictionary is not None:
-        order = backend.xp.argsort(keys)
-        keys, counts = keys[order], counts[order]
-    return NamedTable(classes, clusters, keys, counts)
-
-
-def finished_matrix(counted: Contingency, true: Labeling, pred: Labeling) -> Array | None:
-    """The table as it was counted, if that is already dense, in order of label and without empty lines."""
-    layout, counts, keys = counted.tables.cells
-    shape = layout.item(0, field.HEIGHT), layout.item(0, field.WIDTH)
-    is_full = shape == (
-        counted.tables.totals.item(0, field.ROWS),
-        counted.tables.totals.item(0, field.COLUMNS),
-    )
-    is_sorted = true.dictionary is None and pred.dictionary is None
-    return counts.reshape(shape) if keys is None and is_full and is_sorted else None
+        if true.has_dictionary or pred.has_dictionary:
+            order = backend.xp.argsort(keys)
+            keys, counts = keys[order], counts[order]
+    return NamedTable(true.labels_of(classes), pred.labels_of(clusters), keys, counts)
 
 
 def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> NamedTable:
@@ -72,7 +62,7 @@ def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> Named
         if table.shape != (len(classes), len(clusters)):
             keys = _rekeyed(backend, keys, rows, columns, len(clusters))
         cells.append((keys, backend.asarray(table.counts)))
-    return NamedTable(classes, clusters, *add_cells(backend, *cells))
+    return NamedTable(classes, clusters, *backend.add_cells(*cells))
 
 
 def united(parts: Sequence[np.ndarray], what: str) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -91,21 +81,6 @@ def united(parts: Sequence[np.ndarray], what: str) -> tuple[np.ndarray, list[np.
             "Use the same type of label in every batch or chunk."
         ) from None
     return labels, np.split(ranks, np.cumsum([len(part) for part in parts[:-1]]))
-
-
-def _ranked(labeling: Labeling, axes: Axes, is_used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The labels in use, sorted, and for each position of the axis its rank among them."""
-    [positions] = is_used.nonzero()
-    values = axes.values_at(positions)
-    if (order := labeling.sort_order(values)) is not None:
-        positions, values = positions[order], values[order]
-    ranks = np.full(len(is_used), -1)
-    ranks[positions] = np.arange(len(positions))
-    return labeling.labels_of(values), ranks
-
-
-def _is_identity(ranks: np.ndarray) -> bool:
-    return bool((ranks == np.arange(len(ranks))).all())
 
 
 def _rekeyed(

@@ -8,7 +8,7 @@ import numpy as np
 from .._backends import Array, Backend
 from .._backends.label_loops import LOW, NOISE
 from .._inputs.labeling import MISSING, Labeling
-from .axes import Stack, count_labels, find_axes, is_in_place, look_up
+from .axes import Stack, count_labels, find_axes, is_in_place, look_up, ranked
 from .named_table import united
 from .pieces import each_piece
 
@@ -33,19 +33,15 @@ def partition(backend: Backend, labeling: Labeling, *, noise: Any = None) -> Par
     counts = backend.to_host(count_labels(backend, axes))
     if (noise_position := axes.fields.item(0, NOISE)) >= 0:
         counts[noise_position] = 0
-    [positions] = counts.nonzero()
-    values = axes.values_at(positions)
-    order = labeling.sort_order(values)
-    if order is not None:
-        positions, values = positions[order], values[order]
-    is_dense = order is None and len(positions) == len(counts) and axes.fields.item(0, LOW) == 0
+    values, ranks = ranked(labeling, axes, counts > 0)
+    is_dense = ranks is None and axes.fields.item(0, LOW) == 0
     if is_dense and axes.values.dtype == np.int32 and is_in_place(backend, axes.values):
-        codes = axes.values[0]
-    else:
-        lookup = np.full(len(counts), -1, np.int32)
-        lookup[positions] = np.arange(len(positions))
-        codes = look_up(backend, axes, backend.asarray(lookup))
-    return Partition(codes, counts[positions], lambda: labeling.labels_of(values))
+        return Partition(axes.values[0], counts, lambda: labeling.labels_of(values))
+    ranks = np.arange(len(counts)) if ranks is None else ranks
+    sizes = np.empty(len(values) + 1, np.int64)  # the last takes the unused positions
+    sizes[ranks] = counts
+    codes = look_up(backend, axes, backend.asarray(ranks.astype(np.int32)))
+    return Partition(codes, sizes[:-1], lambda: labeling.labels_of(values))
 
 
 def encoded(backend: Backend, labeling: Labeling) -> Labeling:

@@ -12,6 +12,8 @@ from .._backends.label_loops import Cells
 
 Statistic = TypeVar("Statistic")
 
+_MOST_UNGROUPED = 2**12  # cluster sizes
+
 
 class Tables:
     """Rows are true classes and columns are predicted clusters. Noise samples count as singletons."""
@@ -148,6 +150,17 @@ def entropies(tables: Tables) -> list[Entropies]:
         Entropies(true, pred, true_given_pred, pred_given_true)
         for true_given_pred, pred_given_true, _, _, true, pred in tables.get(_mean_ratios)
     ]
+
+
+def entropy_of(backend: Backend, sizes: Array) -> float:
+    """Of one labeling. Most of very many clusters are alike in size, and share one logarithm."""
+    repeats: Array = 1
+    if len(sizes) > _MOST_UNGROUPED:
+        sizes, repeats = map(backend.to_host, backend.xp.unique(sizes, return_counts=True))
+    sizes = backend.to_host(sizes)
+    samples = sizes * repeats
+    n = int(samples.sum())
+    return float((samples * np.log1p((n - sizes) / np.maximum(sizes, 1))).sum()) / n if n else 0.0
 
 
 def bcubed(tables: Tables) -> list[BCubed]:

@@ -8,7 +8,7 @@ from .._inputs.labels import Labels, read_labels
 from .._scores import information
 from .._statistics.chance import Chance, chance
 from .._statistics.counting import cluster_sizes
-from .._statistics.tables import Tables, entropies
+from .._statistics.tables import Tables, entropies, entropy_of
 from ._common import backend_for, of_labels, of_table
 
 
@@ -46,7 +46,7 @@ def entropy(
     unit = information.nats_per_unit(base)
     labeling = read_labels(labels, "labels")
     with backend_for(backend, progress, labeling) as chosen:
-        return entropies(cluster_sizes(chosen, labeling))[0].true / unit
+        return entropy_of(chosen, cluster_sizes(chosen, labeling)) / unit
 
 
 def joint_entropy(

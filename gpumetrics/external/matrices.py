@@ -1,7 +1,6 @@
 """The tables behind the label scores."""
 
 import math
-import os
 from numbers import Real
 from typing import Any
 
@@ -11,9 +10,9 @@ from numpy.typing import DTypeLike
 from .._backends import Array, BackendName
 from .._inputs.labels import Labels, read_label_pair
 from .._scores import pairs
-from .._statistics.contingency import Contingency
-from .._statistics.counting import count_pair, named
-from .._statistics.named_table import NamedTable, finished_matrix
+from .._statistics.counting import named_table_of
+from .._statistics.matrix import allocate, matrix_or_cells
+from .._statistics.named_table import NamedTable
 from .._statistics.tables import Tables, pair_counts
 from ._common import backend_for, of_labels
 
@@ -62,12 +61,10 @@ def contingency_matrix(
         raise ValueError(f"eps must be a finite number, 0 or more, not {eps!r}.")
     true, pred = read_label_pair(labels_true, labels_pred)
     with backend_for(backend, progress, true, pred) as chosen:
-        counted = count_pair(chosen, true, pred)
         is_plain = eps is None and not sparse and np.dtype(dtype) == np.int64
-        matrix = finished_matrix(counted, true, pred) if isinstance(counted, Contingency) else None
-        if is_plain and matrix is not None:
-            return chosen.deliver(matrix)
-        table = named(counted, true, pred)
+        table = matrix_or_cells(chosen, true, pred) if is_plain else named_table_of(chosen, true, pred)
+        if not isinstance(table, NamedTable):
+            return chosen.deliver(table)
         _require_room(table, np.dtype(dtype))
         if sparse:
             return _sparse(table.on_host(), dtype)
@@ -133,22 +130,6 @@ def _sparse(table: NamedTable, dtype: DTypeLike) -> Any:
 
 
 def _dense(xp: Any, table: NamedTable, dtype: DTypeLike, eps: float | None) -> Array:
-    height, width = table.shape
-    dtype = np.dtype(dtype) if eps is None else np.result_type(dtype, eps)
-    size = height * width * dtype.itemsize
-    try:
-        # The host may grant more than it has, and end the process once the pages are touched.
-        if (
-            xp is np
-            and hasattr(os, "sysconf")
-            and size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        ):
-            raise MemoryError
-        dense = xp.full(height * width, eps, dtype) if eps else xp.zeros(height * width, dtype)
-    except MemoryError:
-        raise MemoryError(
-            f"A dense table of the {height:,} classes in labels_true and the {width:,} clusters in "
-            f"labels_pred needs {size / 1e9:,.1f} GB, more than there is. Pass sparse=True."
-        ) from None
+    dense = allocate(xp, table.shape, np.dtype(dtype) if eps is None else np.result_type(dtype, eps), eps)
     dense[table.keys] = table.counts + eps if eps else table.counts
-    return dense.reshape(height, width)
+    return dense.reshape(table.shape)

@@ -19,11 +19,13 @@ def find_bounds(stack: np.ndarray, start: int, stop: int, bounds: np.ndarray) ->
 
 
 @tight_loop
-def count_labels(labels: np.ndarray, low: int, counts: np.ndarray) -> None:
+def count_labels(labels: np.ndarray, low: int, shift: int, counts: np.ndarray) -> None:
+    """Each position has 2**shift counters, which the samples take in turn."""
+    span, last_copy = np.uint64(len(counts) >> shift), (1 << shift) - 1
     for i in range(len(labels)):
         position = np.uint64(np.int64(labels[i]) - low)
-        if position < np.uint64(len(counts)):
-            counts[position] += 1
+        if position < span:
+            counts[position << np.uint64(shift) | np.uint64(i & last_copy)] += 1
 
 
 @tight_loop
@@ -65,6 +67,51 @@ def write_keys(
             column = np.int64(second[i]) - column_low
             inside = (np.uint64(row) < np.uint64(height)) & (np.uint64(column) < np.uint64(width))
             written[i] = first_key + row * width + column if inside else -1
+
+
+@tight_loop
+def count_changes(keys: np.ndarray) -> int:
+    earlier, later, changes = keys[:-1], keys[1:], 0
+    for i in range(len(later)):
+        changes += earlier[i] != later[i]
+    return changes
+
+
+@tight_loop
+def write_runs(sorted_keys: np.ndarray, keys: np.ndarray, counts: np.ndarray) -> None:
+    """Each key overwrites the last of its run, since a branch on the end of a run cannot be predicted."""
+    run, previous = np.uint64(0), sorted_keys[0]
+    for i in range(len(sorted_keys)):
+        run += np.uint64(sorted_keys[i] != previous)
+        previous = sorted_keys[i]
+        keys[run], counts[run] = previous, i + 1
+    before = 0
+    for i in range(len(counts)):
+        counts[i], before = counts[i] - before, counts[i]
+
+
+@tight_loop
+def merge_cells(
+    first_keys: np.ndarray,
+    first_counts: np.ndarray,
+    second_keys: np.ndarray,
+    second_counts: np.ndarray,
+    keys: np.ndarray,
+    counts: np.ndarray,
+) -> int:
+    """Returns the number of cells written."""
+    i = j = length = 0
+    while i < len(first_keys) and j < len(second_keys):
+        first, second = first_keys[np.uint64(i)], second_keys[np.uint64(j)]
+        in_first, in_second = np.int64(first <= second), np.int64(second <= first)
+        count = in_first * first_counts[np.uint64(i)] + in_second * second_counts[np.uint64(j)]
+        keys[np.uint64(length)], counts[np.uint64(length)] = first if in_first else second, count
+        i, j, length = i + in_first, j + in_second, length + 1
+    for rest_keys, rest_counts in ((first_keys[i:], first_counts[i:]), (second_keys[j:], second_counts[j:])):
+        for rest in range(len(rest_keys)):
+            keys[length + rest], counts[length + rest] = rest_keys[rest], rest_counts[rest]
+        length += len(rest_keys)
+    return length
 
 
 @tight_loop

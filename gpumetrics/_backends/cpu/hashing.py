@@ -12,6 +12,10 @@ from .scalars import load
 
 LOW, HIGH, ADDRESS, POSITION = range(4)  # the fields of an entry
 
+BATCH = 128  # items that are hashed before any is looked up
+_HASH = 3  # in a batch, in place of the position
+_MOST_CACHED = 2**13  # entries
+_NULL = -1  # as an address
 _LONGEST_SHORT = 15
 _LONGEST_INSIDE_VIEW = 12
 _MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64).view(np.int64)
@@ -70,6 +74,37 @@ def _locate(form: int, at: int, stride: int, size: int, buffers: np.ndarray) -> 
     return at + 4 if is_inside else buffer[0] + load(at + 12, np.int32), length, buffer[1]
 
 
+@helper
+def _describe(items: tuple[int, ...], buffers: np.ndarray, start: int, batch: np.ndarray) -> None:
+    """The words and the address of each item from `start` on."""
+    form, origin, stride, size, validity, first_bit = items
+    for j in range(len(batch)):
+        at, bit = origin + (start + j) * stride, first_bit + start + j
+        if validity and not load(validity + (bit >> 3), np.uint8) >> (bit & 7) & 1:
+            address, low, high = _NULL, 0, 0
+        elif form == INLINE and size == 8:
+            address, low, high = at, load(at, np.int64), 8 << 56
+        elif form == ENTRY:
+            address = load(at + 8 * ADDRESS, np.int64)
+            low, high = load(at + 8 * LOW, np.int64), load(at + 8 * HIGH, np.int64)
+        else:
+            address, length, end = _locate(form, at, stride, size, buffers)
+            is_short = length <= _LONGEST_SHORT
+            low, high = _short_words(address, length, end) if is_short else _long_words(address, length)
+        batch[j, LOW], batch[j, HIGH], batch[j, ADDRESS] = low, high, address
+        batch[j, _HASH] = _mixed(low + high * _GOLDEN) >> 32
+
+
+@helper
+def _touch(batch: np.ndarray, slots: np.ndarray, entries: np.ndarray) -> int:
+    """Reads what the probes will. With no branch between them, the cache misses overlap."""
+    seen = 0
+    for j in range(len(batch)):
+        code = slots[np.uint64(batch[j, _HASH] & len(slots) - 1)]
+        seen ^= entries[np.uint64(code - (code > 0)), LOW]
+    return seen
+
+
 @tight_loop
 def number_items(
     items: tuple[int, ...],
@@ -79,44 +114,38 @@ def number_items(
     slots: np.ndarray,
     entries: np.ndarray,
     count: int,
+    scratch: np.ndarray,
 ) -> tuple[int, int]:
     """Fill `codes` until `entries` is full. Returns how many are filled, and the new count of entries.
 
     `first` is the position of the first item among all. A slot holds one more than a code, or 0.
     """
-    form, origin, stride, size, validity, first_bit = items
-    last_slot = len(slots) - 1
-    for i in range(len(codes)):
-        if validity and not load(validity + (first_bit + i >> 3), np.uint8) >> (first_bit + i & 7) & 1:
-            codes[i] = -1
-            continue
-        at, position = origin + i * stride, first + i
-        if form == INLINE and size == 8:
-            address, low, high = at, load(at, np.int64), 8 << 56
-        elif form == ENTRY:
-            low, high = load(at + 8 * LOW, np.int64), load(at + 8 * HIGH, np.int64)
-            address, position = load(at + 8 * ADDRESS, np.int64), load(at + 8 * POSITION, np.int64)
-        else:
-            address, length, end = _locate(form, at, stride, size, buffers)
-            is_short = length <= _LONGEST_SHORT
-            low, high = _short_words(address, length, end) if is_short else _long_words(address, length)
-        slot = _mixed(low + high * _GOLDEN) >> 32
-        while True:
-            code = np.int64(slots[np.uint64(slot & last_slot)]) - 1
-            if code < 0:
-                if count == len(entries):
-                    return i, count
-                code, count = count, count + 1
-                slots[np.uint64(slot & last_slot)] = count
-                entries[code, LOW], entries[code, HIGH] = low, high
-                entries[code, ADDRESS], entries[code, POSITION] = address, position
-                break
-            row = np.uint64(code)
-            is_alike = entries[row, LOW] == low and entries[row, HIGH] == high
-            if is_alike and (high >= 0 or _are_equal(address, entries[row, ADDRESS], -high)):
-                break
-            slot += 1
-        codes[i] = code
+    form, origin, stride = items[:3]
+    for start in range(0, len(codes), BATCH):
+        batch, found = scratch[: BATCH if start + BATCH < len(codes) else len(codes) - start], codes[start:]
+        _describe(items, buffers, start, batch)
+        if count > _MOST_CACHED:
+            scratch[BATCH, 0] = _touch(batch, slots, entries)  # stored, or the compiler would drop the reads
+        for j in range(len(batch)):
+            low, high, address, slot = batch[j, LOW], batch[j, HIGH], batch[j, ADDRESS], batch[j, _HASH]
+            code = -1
+            while address != _NULL:
+                code = np.int64(slots[np.uint64(slot & len(slots) - 1)]) - 1
+                if code < 0:
+                    if count == len(entries):
+                        return start + j, count
+                    code, count = count, count + 1
+                    slots[np.uint64(slot & len(slots) - 1)] = count
+                    at = origin + (start + j) * stride + 8 * POSITION
+                    entries[code, POSITION] = load(at, np.int64) if form == ENTRY else first + start + j
+                    entries[code, LOW], entries[code, HIGH], entries[code, ADDRESS] = low, high, address
+                    break
+                row = np.uint64(code)
+                is_alike = entries[row, LOW] == low and entries[row, HIGH] == high
+                if is_alike and (high >= 0 or _are_equal(address, entries[row, ADDRESS], -high)):
+                    break
+                slot += 1
+            found[j] = code
     return len(codes), count
 
 

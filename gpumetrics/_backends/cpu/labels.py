@@ -14,8 +14,10 @@ from ..label_loops import (
     SPAN,
     Cells,
     LabelLoops,
+    end_key,
     end_margin,
 )
+from ..runtime import Array
 from . import counting, table_sums
 from .jit import read_only
 
@@ -24,6 +26,9 @@ _SHORTEST_TASK = 2**19  # repays starting a thread
 _LONGEST_TASK = 2**27  # lets Ctrl-C through
 _CELL_COST = 32  # two logarithms
 _WALK_COST = 64  # a walk over the overlaps of two sizes, per unit of their standard deviation
+
+_MOST_COPIED = 256  # counters
+_SHORTEST_COPIED = 2**15  # labels
 
 _NO_KEYS = np.empty(0, np.int64)
 
@@ -62,9 +67,11 @@ class CpuLabelLoops(LabelLoops):
         labels, low, span = read_only(stack[axis.item(SOURCE)]), axis.item(LOW), axis.item(SPAN)
 
         def count(part: slice) -> np.ndarray:
-            counts = np.zeros(span, np.int64)
-            counting.count_labels(labels[part], low, counts)
-            return counts
+            # Few counters are held several times over, or each increment would wait for the last.
+            shift = 3 if span <= _MOST_COPIED and len(labels) >= _SHORTEST_COPIED else 0
+            counts = np.zeros(span << shift, np.int64)
+            counting.count_labels(labels[part], low, shift, counts)
+            return counts.reshape(span, -1).sum(axis=1) if shift else counts
 
         for_ctrl_c = min(len(labels) // _LONGEST_TASK, self.workspace // (8 * span))
         parts = _cut(len(labels), max(for_ctrl_c, self._private_copies(len(labels), span)))
@@ -98,7 +105,8 @@ class CpuLabelLoops(LabelLoops):
 
     def sorted_keys(self, rows: np.ndarray, columns: np.ndarray, layout: np.ndarray) -> np.ndarray:
         rows, columns = read_only(rows), read_only(columns)
-        keys = np.empty((len(layout), rows.shape[1]), np.int64)
+        # Narrow keys sort twice as fast.
+        keys = np.empty((len(layout), rows.shape[1]), np.int32 if end_key(layout) < 2**31 else np.int64)
 
         def write(task: tuple[slice, slice]) -> None:
             group, span = task
@@ -107,6 +115,18 @@ class CpuLabelLoops(LabelLoops):
         self.map(write, list(product(*self._grid(*keys.shape))))
         self._sort(keys.reshape(-1))
         return keys.reshape(-1)
+
+    def count_runs(self, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        keys, counts = np.empty((2, counting.count_changes(sorted_keys) + 1), np.int64)
+        counting.write_runs(sorted_keys, keys, counts)
+        return keys, counts
+
+    def add_cells(self, first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+        keys, counts = (np.empty(len(first[0]) + len(second[0]), np.int64) for _ in range(2))
+        length = counting.merge_cells(*map(read_only, (*first, *second)), keys, counts)
+        keys.resize(length, refcheck=False)
+        counts.resize(length, refcheck=False)
+        return keys, counts
 
     def sum_margins(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         layout, counts, keys = cells.layout, cells.counts, _NO_KEYS if cells.keys is None else cells.keys
@@ -125,7 +145,15 @@ class CpuLabelLoops(LabelLoops):
         def add(task: tuple[slice, int]) -> None:
             group, piece = task
             table_sums.sum_ratios(
-                layout[group], counts, keys, margins, samples[group], piece, pieces, sums[piece, group]
+                layout[group],
+                counts,
+                keys,
+                margins,
+                samples[group],
+                _logarithms(),
+                piece,
+                pieces,
+                sums[piece, group],
             )
 
         self.map(add, list(product(groups, range(pieces))))

@@ -1,4 +1,4 @@
-"""Numbers equal items on every core: each thread fills its own hash table, and the first takes in the rest."""
+"""Numbers equal items on every core: each thread fills its own hash table, and the first takes in all."""
 
 import bisect
 import functools
@@ -23,6 +23,7 @@ _NO_BUFFERS = np.zeros((1, 2), np.int64)
 class _HashTable:
     def __init__(self, most: int) -> None:
         self._most = most
+        self._scratch = np.empty((hashing.BATCH + 1, 4), np.int64)
         self._allocate(min(most, _FIRST_CAPACITY))
 
     @property
@@ -35,7 +36,7 @@ class _HashTable:
             form, _, address, stride, size, buffers, validity, first_bit = items
             fields = form, address + start * stride, stride, size, validity, first_bit + start
             done, self._count = hashing.number_items(
-                fields, buffers, first, codes, self._slots, self._entries, self._count
+                fields, buffers, first, codes, self._slots, self._entries, self._count, self._scratch
             )
             if done == len(codes):
                 return

@@ -80,6 +80,12 @@ def _log_ratio(whole: int, part: int) -> float:
 
 
 @helper
+def _log_share(whole: int, part: int, logs: np.ndarray) -> float:
+    """`_log_ratio`, from a table for the cells of one sample, which most in a sparse table are."""
+    return logs[np.uint64(whole)] if part == 1 and whole < len(logs) else _log_ratio(whole, part)
+
+
+@helper
 def _add(sums: np.ndarray, which: int, term: float) -> None:
     """Keeps the rounding error beside the sum: millions of equal terms would all round one way."""
     before = sums[0, which]
@@ -96,6 +102,7 @@ def sum_ratios(
     keys: np.ndarray,
     margins: np.ndarray,
     samples: np.ndarray,
+    logs: np.ndarray,
     piece: int,
     pieces: int,
     results: np.ndarray,
@@ -116,8 +123,8 @@ def sum_ratios(
             a, b = sizes[row], sizes[height + key - row_key]
             z = count if a > 0 and b > 0 else 1  # a noise sample is alone in its cell
             a, b = a + (a == 0), b + (b == 0)
-            _add(sums, field.LOG_B_OVER_Z, count * _log_ratio(b, z))
-            _add(sums, field.LOG_A_OVER_Z, count * _log_ratio(a, z))
+            _add(sums, field.LOG_B_OVER_Z, count * _log_share(b, z, logs))
+            _add(sums, field.LOG_A_OVER_Z, count * _log_share(a, z, logs))
             _add(sums, field.Z_OVER_B, count * (z / b))
             _add(sums, field.Z_OVER_A, count * (z / a))
         for position in range((height + width) * piece // pieces, (height + width) * (piece + 1) // pieces):

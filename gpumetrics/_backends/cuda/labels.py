@@ -101,6 +101,17 @@ class CudaLabelLoops(LabelLoops):
         keys.sort()
         return keys
 
+    def count_runs(self, sorted_keys: Array) -> tuple[Array, Array]:
+        ends = self._run_ends(sorted_keys)
+        return sorted_keys[ends], self._steps(ends + 1)
+
+    def add_cells(self, first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+        keys, counts = (self.xp.concatenate(parts) for parts in zip(first, second, strict=True))
+        order = self.xp.argsort(keys)
+        keys = keys[order]
+        ends = self._run_ends(keys)
+        return keys[ends], self._steps(self.xp.cumsum(counts[order])[ends])
+
     def sum_margins(self, cells: Cells) -> tuple[Array, np.ndarray]:
         xp, layout, m = self.xp, self.asarray(cells.layout), len(cells.layout)
         margins = xp.zeros(end_margin(cells.layout), np.uint64)
@@ -153,6 +164,17 @@ class CudaLabelLoops(LabelLoops):
         _COUNT_IN_GLOBAL.launch(
             self.xp, len(layout) * pieces, 512, *arguments, variant=_variant(rows, columns)
         )
+
+    def _run_ends(self, sorted_keys: Array) -> Array:
+        is_last = self.xp.ones(len(sorted_keys), bool)
+        self.xp.not_equal(sorted_keys[:-1], sorted_keys[1:], out=is_last[:-1])
+        return is_last.nonzero()[0]
+
+    def _steps(self, running_totals: Array) -> Array:
+        steps = self.xp.empty_like(running_totals)
+        steps[:1] = running_totals[:1]
+        self.xp.subtract(running_totals[1:], running_totals[:-1], out=steps[1:])
+        return steps
 
     def _pieces(self, tables: int, work: int, shortest: int) -> int:
         """Blocks per table: enough to fill the device, and for 32-bit counters not to overflow."""
