@@ -41,6 +41,7 @@ def score_against_truth(
         n_clusters[indexes], scored[indexes], noisy[indexes] = map(
             tables.total, (COLUMNS, SAMPLES, COLUMN_NOISE)
         )
+        del tables  # so that the next batch reuses its memory, which is then mapped and in the cache
     [unscored] = (scored == 0).nonzero()
     for column in values.values():
         column[unscored] = np.nan
@@ -63,6 +64,7 @@ def score_all_pairs(
     values = np.empty(len(first))
     for indexes, tables in tables_between(backend, clusterings, first, second, noise):
         values[indexes] = np.where(tables.total(SAMPLES) > 0, score.of(tables, average_method), np.nan)
+        del tables
     matrix = np.empty((m, m))
     matrix[second, first] = values  # the lower triangle of a symmetric score
     matrix[first, second] = values

@@ -114,11 +114,18 @@ def ranked(labeling: Labeling, axes: Axes, is_used: np.ndarray) -> tuple[np.ndar
     return values, ranks
 
 
+def used_by_head(backend: Backend, axes: Axes, length: int) -> int:
+    """How many positions the first `length` samples take, which is a cheap lower bound for all."""
+    return int(backend.xp.count_nonzero(count_labels(backend, axes._replace(values=axes.values[:, :length]))))
+
+
 def without_gaps(backend: Backend, axes: Axes, may_recode: bool = True) -> Axes:
     """A single row renumbered, if most of its range is unused, as with labels 0, 1000, 2000."""
-    if axes.fields.item(0, SPAN) <= _WIDEST_GUESS:
+    xp, span = backend.xp, axes.fields.item(0, SPAN)
+    if span <= _WIDEST_GUESS:
         return axes
-    xp = backend.xp
+    if axes.values.shape[1] > 16 * span and 2 * used_by_head(backend, axes, 2 * span) > span:
+        return axes
     is_used = count_labels(backend, axes) > 0
     if not 0 < 2 * int(xp.count_nonzero(is_used)) <= len(is_used):
         return axes

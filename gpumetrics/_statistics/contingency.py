@@ -10,7 +10,7 @@ from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._backends.label_loops import Cells, end_key
 from .._inputs.labeling import Labeling
-from .axes import Axes, Stack, blocks, count_labels, find_axes, without_gaps
+from .axes import Axes, Stack, blocks, find_axes, used_by_head, without_gaps
 from .tables import Tables
 
 Part = TypeVar("Part")
@@ -68,7 +68,8 @@ def pair_axes(
 
 def most_dense_cells(backend: Backend, n: int) -> int:
     """The largest table that is counted densely."""
-    return max(_ALWAYS_DENSE, min(backend.dense_cells_per_sample * n, backend.workspace // 8, MOST_CELLS))
+    worthwhile = min(backend.dense_cells_per_sample * n, max(backend.cached_cells, n // 2))
+    return max(_ALWAYS_DENSE, min(worthwhile, backend.workspace // 8, MOST_CELLS))
 
 
 def count_tables(
@@ -122,8 +123,7 @@ def _gaps_may_matter(backend: Backend, rows: Axes, columns: Axes) -> bool:
     most = most_dense_cells(backend, rows.values.shape[1])
     if rows.fields.item(0, field.SPAN) * columns.fields.item(0, field.SPAN) <= most:
         return False
-    heads = (side._replace(values=side.values[:, : 4 * math.isqrt(most)]) for side in (rows, columns))
-    return math.prod(int(backend.xp.count_nonzero(count_labels(backend, head))) for head in heads) <= most
+    return math.prod(used_by_head(backend, side, 4 * math.isqrt(most)) for side in (rows, columns)) <= most
 
 
 def _count_sparsely(backend: Backend, rows: Axes, columns: Axes, layout: np.ndarray) -> Cells:

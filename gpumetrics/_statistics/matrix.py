@@ -9,11 +9,10 @@ from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._inputs.labeling import Labeling
 from .axes import Axes, count_labels, look_up, ranked
-from .contingency import MOST_CELLS, contingency, count_densely, layout_of, pair_axes
+from .contingency import MOST_CELLS, contingency, count_densely, layout_of, most_dense_cells, pair_axes
 from .counting import is_streamed, named_table_of
 from .named_table import NamedTable, named_table
 
-_SAMPLES_PER_CELL = 4  # from here, passes over the cells are cheaper than passes over the labels
 _SMALL_TABLE = 2**14  # cells
 
 
@@ -23,7 +22,10 @@ def matrix_or_cells(backend: Backend, true: Labeling, pred: Labeling) -> Array |
         return named_table_of(backend, true, pred)
     rows, columns = pair_axes(backend, true, pred)
     shape = rows.fields.item(0, field.SPAN), columns.fields.item(0, field.SPAN)
-    is_large = shape[0] * shape[1] > max(_SMALL_TABLE, len(true) // _SAMPLES_PER_CELL)
+    # Empty lines are then found sooner in the labels than in the cells.
+    is_large = shape[0] * shape[1] > max(
+        _SMALL_TABLE, min(2 * len(true), most_dense_cells(backend, len(true)))
+    )
     # The result is allocated anyway, unless it belongs on the host and a GPU would have to hold it too.
     stays = backend.xp is np or backend.input_device is not None
     if is_large and stays and shape[0] * shape[1] <= MOST_CELLS and not (rows.is_guess or columns.is_guess):

@@ -16,7 +16,6 @@ from .contingency import BYTES_PER_KEY, count_tables, most_dense_cells
 from .counting import is_streamed, tables_one_by_one
 from .tables import Tables
 
-_LARGEST_LOOP = 1  # clusterings; so few do not repay planning a batch
 _WORTH_NARROWING = 12  # readings of the truth, to repay copying it into a smaller dtype
 _BYTES_COPIED_PER_SAMPLE = 16  # in the time that counting one sample takes
 _MOST_TABLES = 2**14  # in a batch, since each becomes a few Python objects
@@ -28,7 +27,7 @@ def tables_against(
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     """Batches of tables, with the index of each one's clustering. A later table replaces an earlier one."""
     m = len(clusterings.names)
-    if m <= _LARGEST_LOOP or is_streamed(backend, truth) or _any_streamed(backend, clusterings, copies=1):
+    if m == 1 or is_streamed(backend, truth) or _any_streamed(backend, clusterings, copies=1):
         labelings = [truth, *map(clusterings.labeling, range(m))]
         pairs = np.stack([np.zeros(m, int), np.arange(1, m + 1)], axis=1)
         yield from tables_one_by_one(backend, labelings, pairs, noise, None)
@@ -42,6 +41,7 @@ def tables_against(
         for chosen, tables in _against(backend, rows, columns, np.arange(len(indexes))):
             is_short[chosen] = tables.total(SAMPLES) < clusterings.n_samples
             yield indexes[chosen], tables
+            del tables
         if (rows.is_guess or columns.is_guess) and is_short.any():
             rows = without_gaps(backend, find_axes(backend, Stack.of(truth))) if rows.is_guess else rows
             for chosen, tables in _against(
@@ -55,7 +55,7 @@ def tables_between(
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     """Batches of the tables of clusterings first[i] and second[i], with their i. Both sides have noise."""
     m = len(clusterings.names)
-    if _any_streamed(backend, clusterings, copies=m):
+    if m == 1 or _any_streamed(backend, clusterings, copies=m):
         labelings = list(map(clusterings.labeling, range(m)))
         yield from tables_one_by_one(backend, labelings, np.stack([first, second], axis=1), noise, noise)
         return
@@ -85,6 +85,9 @@ def _against(
     backend: Backend, rows: Axes, columns: Axes, wanted: np.ndarray
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     n = rows.values.shape[1]
+    if len(columns.fields) == 1 and rows.fields.item(0, SPAN) * columns.fields.item(0, SPAN) <= n:
+        yield wanted, count_tables(backend, rows, columns, rows.fields, columns.fields)  # nothing to plan
+        return
     cells = rows.fields.item(0, SPAN) * columns.fields[wanted, SPAN]
     if n >= backend.samples_per_call:
         # Long enough to repay a call each, so those that cannot be dense get the chance to lose their gaps.
@@ -100,7 +103,8 @@ def _against(
 
 def _batches(backend: Backend, cells: np.ndarray, n: int) -> Iterator[np.ndarray]:
     """Indexes of tables to count together: all dense or all sparse, and within a share of the workspace."""
-    budget = backend.workspace // 8  # the sums over the tables need room too
+    # The sums over the tables need room too, and a larger batch would leave the cache.
+    budget = min(backend.workspace // 8, 4 * backend.cached_cells)
     least = max(1, budget // _MOST_TABLES, budget * n // _MOST_SAMPLES)
     is_dense = cells <= most_dense_cells(backend, n)
     sizes = np.maximum(np.where(is_dense, 8 * cells, 2 * BYTES_PER_KEY * n), least)

@@ -125,8 +125,9 @@ def _sparse(table: NamedTable, dtype: DTypeLike) -> Any:
     from scipy.sparse import csr_matrix
 
     height, width = table.shape
-    starts = table.keys.searchsorted(np.arange(height + 1) * width)
-    return csr_matrix((table.counts.astype(dtype), table.keys % max(1, width), starts), table.shape)
+    rows = table.keys // max(1, width)
+    starts = np.bincount(rows + 1, minlength=height + 1).cumsum()
+    return csr_matrix((table.counts.astype(dtype), table.keys - rows * width, starts), table.shape)
 
 
 def _dense(xp: Any, table: NamedTable, dtype: DTypeLike, eps: float | None) -> Array:

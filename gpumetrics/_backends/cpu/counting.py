@@ -19,13 +19,11 @@ def find_bounds(stack: np.ndarray, start: int, stop: int, bounds: np.ndarray) ->
 
 
 @tight_loop
-def count_labels(labels: np.ndarray, low: int, shift: int, counts: np.ndarray) -> None:
-    """Each position has 2**shift counters, which the samples take in turn."""
-    span, last_copy = np.uint64(len(counts) >> shift), (1 << shift) - 1
+def count_labels(labels: np.ndarray, low: int, counts: np.ndarray) -> None:
     for i in range(len(labels)):
         position = np.uint64(np.int64(labels[i]) - low)
-        if position < span:
-            counts[position << np.uint64(shift) | np.uint64(i & last_copy)] += 1
+        if position < np.uint64(len(counts)):
+            counts[position] += 1
 
 
 @tight_loop

@@ -27,9 +27,6 @@ _LONGEST_TASK = 2**27  # lets Ctrl-C through
 _CELL_COST = 32  # two logarithms
 _WALK_COST = 64  # a walk over the overlaps of two sizes, per unit of their standard deviation
 
-_MOST_COPIED = 256  # counters
-_SHORTEST_COPIED = 2**15  # labels
-
 _NO_KEYS = np.empty(0, np.int64)
 
 
@@ -45,7 +42,8 @@ def _logarithms() -> np.ndarray:
 
 
 class CpuLabelLoops(LabelLoops):
-    dense_cells_per_sample = 2
+    dense_cells_per_sample = 5
+    cached_cells = 2**22
     samples_per_call = 2**15
     samples_per_step = 2**28
 
@@ -67,11 +65,9 @@ class CpuLabelLoops(LabelLoops):
         labels, low, span = read_only(stack[axis.item(SOURCE)]), axis.item(LOW), axis.item(SPAN)
 
         def count(part: slice) -> np.ndarray:
-            # Few counters are held several times over, or each increment would wait for the last.
-            shift = 3 if span <= _MOST_COPIED and len(labels) >= _SHORTEST_COPIED else 0
-            counts = np.zeros(span << shift, np.int64)
-            counting.count_labels(labels[part], low, shift, counts)
-            return counts.reshape(span, -1).sum(axis=1) if shift else counts
+            counts = np.zeros(span, np.int64)
+            counting.count_labels(labels[part], low, counts)
+            return counts
 
         for_ctrl_c = min(len(labels) // _LONGEST_TASK, self.workspace // (8 * span))
         parts = _cut(len(labels), max(for_ctrl_c, self._private_copies(len(labels), span)))
