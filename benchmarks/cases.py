@@ -10,6 +10,7 @@ from . import datasets, tasks, thinning
 from .case import Case
 from .command import command_cases
 from .datasets import Recipe, blobs, converted, from_file, labelings
+from .label_cases import label_cases
 from .large import large_cases
 from .machines import Array
 from .peers import CUML, FASTAMI, GENIECLUST, PYTORCH, SCIKIT_LEARN, SINGLE_CALLS, TORCHMETRICS, Peer
@@ -219,7 +220,7 @@ def outside(path: Path, backend: str) -> Iterator[Case]:
 
 def all_cases(backend: str, data: Path | None) -> list[Case]:
     tables = {
-        "cpu": (cpu_targets, memory_bounds, start_up, large_cases, command_cases, cpu_others),
+        "cpu": (cpu_targets, memory_bounds, start_up, large_cases, command_cases, cpu_others, label_cases),
         "cuda": (gpu_targets, memory_bounds, gpu_others),
     }[backend]
     files = sorted(data.glob("*.npz")) if data else []

@@ -10,6 +10,7 @@ import pytest
 
 import gpumetrics as gm
 from gpumetrics._backends import select_backend
+from gpumetrics._backends.gpu import require_cupy
 from gpumetrics._inputs.labels import read_labels
 from gpumetrics._statistics import axes
 from gpumetrics._statistics.contingency import contingency
@@ -35,9 +36,7 @@ def expected_cells(true, pred):
 
 @pytest.fixture
 def small_workspace(backend, monkeypatch):
-    kind = type(select_backend(backend))
-    monkeypatch.setattr(kind, "workspace", 2**15, raising=False)
-    monkeypatch.setattr(kind, "_share_of_free_memory", lambda _: 2**15, raising=False)
+    monkeypatch.setenv("GPUMETRICS_MEMORY", "64KiB")
 
 
 @pytest.mark.parametrize("dtype", INTEGERS, ids=str)
@@ -85,6 +84,43 @@ def test_each_size_of_table_has_its_kernel(emulator, k, kernel):
     gm.adjusted_rand_score(*noisy(10_000, k), backend="cuda")
     launched = {name.partition("<")[0] for name in emulator.launches - before}
     assert launched == {"find_bounds", kernel, "sum_margins", "total_margins"}
+
+
+@pytest.mark.parametrize(
+    ("few", "many"), [(3, 100), (150, 250), (700, 7000)], ids=["shared", "global", "sorted"]
+)
+def test_launches_and_waits_do_not_grow_with_the_clusters(emulator, few, many):
+    def cost(k):
+        true, pred = map(require_cupy().asarray, noisy(10_000, k))
+        before = emulator.launches.total(), emulator.synchronisations
+        gm.compare(true, pred).scores(), gm.adjusted_mutual_info_score(true, pred), gm.entropy(true)
+        return np.array([emulator.launches.total(), emulator.synchronisations]) - before
+
+    # Unused labels cost a renumbering, and very many sizes are grouped: one step each, whatever k is.
+    assert (cost(many) <= cost(few) + 2).all()
+
+
+@pytest.mark.parametrize("k", [150, 600])
+@pytest.mark.parametrize(
+    "relabel", [lambda y: y, lambda y: 3 * y - 9, lambda y: y.astype(str), lambda y: y << 50]
+)
+def test_a_matrix_of_more_cells_than_samples(backend, to_device, to_host, k, relabel):
+    true, pred = noisy(3000, k)
+    pred, found = relabel(pred), gm.contingency_matrix(to_device(true), relabel(pred))
+    rows, columns = to_host(found).nonzero()
+    assert found.shape == (len(set(true)), len(set(pred)))
+    assert [rows.tolist(), columns.tolist(), to_host(found)[rows, columns].tolist()] == expected_cells(
+        true, pred
+    )
+
+
+@pytest.mark.parametrize("scale", [1, 2**45])
+def test_the_entropy_of_very_many_clusters(backend, scale):
+    labels = noisy(30_000, 20_000)[0]
+    sizes = np.unique(labels, return_counts=True)[1]
+    assert gm.entropy(labels * scale) == pytest.approx(
+        math.fsum(sizes * np.log(30_000 / sizes)) / 30_000, abs=1e-13
+    )
 
 
 @pytest.mark.parametrize("k", [10, 300, 3000])

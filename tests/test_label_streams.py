@@ -121,8 +121,14 @@ def test_host_labels_reach_a_gpu_in_blocks(backend, monkeypatch):
     assert sum(uploads) >= true.nbytes + pred.nbytes
 
 
+def test_a_map_beside_labels_on_a_device(to_device, to_host, mapped):
+    true, pred = drifting(5000)
+    found = gm.contingency_matrix(to_device(true), mapped(pred / 2))
+    assert to_host(found).tolist() == gm.contingency_matrix(true, pred, backend="cpu").tolist()
+
+
 @pytest.mark.backends("cuda")
-def test_more_than_2_to_the_32_labels_in_one_cell_of_a_gpu(backend):
+def test_twice_2_to_the_31_labels_in_one_cell_of_a_gpu(backend):
     cupy, n = require_cupy(), 2**32 + 7
     if cupy.cuda.Device().mem_info[0] < 2 * n:
         pytest.skip("the GPU has too little free memory")

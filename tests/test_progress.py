@@ -10,6 +10,7 @@ import pytest
 
 import gpumetrics as gm
 from gpumetrics._backends import progress
+from gpumetrics._backends.label_loops import LabelLoops
 from gpumetrics._statistics.geometry import worklists
 
 # Random labels, which no bound helps with.
@@ -20,6 +21,9 @@ CALLS = {
     "silhouette": lambda **options: gm.silhouette_score(X, LABELS[0], **options),
     "dunn": lambda **options: gm.dunn_score(X, LABELS[0], **options),
     "evaluate": lambda **options: gm.evaluate(LABELS, X, **options)["silhouette"].tolist(),
+    "ari": lambda **options: gm.adjusted_rand_score(*LABELS[:2], **options),
+    "entropy": lambda **options: gm.entropy(LABELS[0], **options),
+    "compare": lambda **options: gm.compare(np.arange(3000), np.arange(3000) // 2, **options).scores(),
 }
 
 pytestmark = [
@@ -33,6 +37,7 @@ pytestmark = [
 def _short_rounds(monkeypatch):
     """So that small calls take many rounds, as long ones do."""
     monkeypatch.setattr(worklists, "ROUND_SECONDS", 1e-6)
+    monkeypatch.setattr(LabelLoops, "samples_per_step", 100)
 
 
 def percentages(capsys):

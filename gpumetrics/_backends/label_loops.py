@@ -46,7 +46,7 @@ class LabelLoops(Runtime):
     dense_cells_per_sample: int  # beyond this, sorting keys is faster than counting into a dense table
     cached_cells = 2**62  # a larger table misses the cache, and is dense only at two samples per cell
     samples_per_call: int  # how many could be counted in the time that the overhead of one table takes
-    samples_per_step = 2**62  # how many are counted between two reports of progress
+    samples_per_step = 2**30  # how many are counted between two reports of progress
 
     @abstractmethod
     def label_bounds(self, stack: Array) -> np.ndarray:

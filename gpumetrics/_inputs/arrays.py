@@ -1,5 +1,6 @@
 """Arrays and tensors of other libraries, as NumPy or CuPy arrays."""
 
+import contextlib
 import mmap
 import sys
 from typing import Any
@@ -24,6 +25,11 @@ def as_array(value: Any) -> Array:
     # DLPack makes the current stream of this device wait for the stream that wrote the tensor.
     with cupy.cuda.Device(device):
         return cupy.from_dlpack(value)
+
+
+def on_device_of(array: Array) -> contextlib.AbstractContextManager[Any]:
+    """For work on a NumPy or CuPy array before a back end has made its device the current one."""
+    return contextlib.nullcontext() if isinstance(array, np.ndarray) else array.device
 
 
 def is_mapped(array: object) -> bool:

@@ -1,12 +1,11 @@
 """Reads a contingency table that the caller counted."""
 
-import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._backends import Array
-from .arrays import as_array
+from .arrays import as_array, on_device_of
 
 
 class Counts(NamedTuple):
@@ -29,7 +28,7 @@ def read_counts(table: Any, name: str) -> Counts:
         return _read_sparse(table, shape, name)
     if table.size == 0:
         return Counts((1, 1), np.zeros(1, np.int64), None)
-    with contextlib.nullcontext() if isinstance(table, np.ndarray) else table.device:
+    with on_device_of(table):
         return Counts(shape, _checked(table.ravel(), name), None)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._backends import Array
 from .._backends.chunks import is_dask, with_known_shape
-from .arrays import as_array, is_mapped, require_same_index
+from .arrays import as_array, is_mapped, on_device_of, require_same_index
 from .columns import encode_arrow, encode_polars_categories, encode_strings
 from .encoding import (
     LONGEST_UNHASHED,
@@ -89,7 +89,8 @@ def check_noise(noise: Any) -> None:
 def _read_range(value: Labels, start: int, name: str, missing: Missing) -> Labeling:
     labeling = _read(value, name)
     if labeling.has_missing and missing == "raise":
-        position = start + int((labeling.values == MISSING).argmax())
+        with on_device_of(labeling.values):
+            position = start + int((labeling.values == MISSING).argmax())
         raise ValueError(
             f"{name} has missing labels (None, NaN or null), such as at position {position}. Fill them in, "
             "or leave those samples out with missing='drop' in compare, evaluate or agreement."
@@ -136,7 +137,7 @@ def _read_array(array: Array, name: str) -> Labeling:
     if kind == "b":
         return Labeling(array.view(np.uint8), dtype=array.dtype)
     if kind == "f":
-        with contextlib.nullcontext() if isinstance(array, np.ndarray) else array.device:
+        with on_device_of(array):
             return encode_floats(array, name)
     if kind == "O" and len(array) > LONGEST_UNHASHED and shares_objects(array):
         codes, objects = factorize(array)

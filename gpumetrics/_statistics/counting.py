@@ -46,7 +46,9 @@ def table_of(
 
 def named_table_of(backend: Backend, true: Labeling, pred: Labeling) -> NamedTable:
     counted = _count_pair(backend, true, pred)
-    return named_table(counted, true, pred) if isinstance(counted, Contingency) else counted
+    if isinstance(counted, Contingency):
+        return named_table(counted, true, pred)
+    return counted._replace(keys=backend.asarray(counted.keys), counts=backend.asarray(counted.counts))
 
 
 def tables_one_by_one(

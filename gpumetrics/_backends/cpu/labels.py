@@ -45,7 +45,6 @@ class CpuLabelLoops(LabelLoops):
     dense_cells_per_sample = 5
     cached_cells = 2**22
     samples_per_call = 2**15
-    samples_per_step = 2**28
 
     def label_bounds(self, stack: np.ndarray) -> np.ndarray:
         stack = read_only(stack)
