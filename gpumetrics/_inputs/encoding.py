@@ -41,8 +41,7 @@ def encode_floats(array: Array, name: str) -> Labeling:
         return Labeling(whole, dtype=array.dtype)
     if array.itemsize > 8:  # long doubles hold padding, which hashing would read
         return encode_objects(array, name)
-    codes, distinct = factorize(array)
-    labeling = from_dictionary(codes, distinct, name)
+    labeling = from_dictionary(*factorize(array), name)
     distinct = labeling.dictionary
     assert distinct is not None
     if len(zeros := np.flatnonzero(distinct == 0)) < 2:

@@ -101,7 +101,7 @@ def merge_cells(
     i = j = length = 0
     while i < len(first_keys) and j < len(second_keys):
         first, second = first_keys[np.uint64(i)], second_keys[np.uint64(j)]
-        in_first, in_second = np.int64(first <= second), np.int64(second <= first)
+        in_first, in_second = first <= second, second <= first
         count = in_first * first_counts[np.uint64(i)] + in_second * second_counts[np.uint64(j)]
         keys[np.uint64(length)], counts[np.uint64(length)] = first if in_first else second, count
         i, j, length = i + in_first, j + in_second, length + 1

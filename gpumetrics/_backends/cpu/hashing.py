@@ -4,6 +4,8 @@ An item is known by two words. Up to 15 bytes, they hold the item and its length
 and its length there, and is compared in full as well, so a collision never merges two labels.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..items import ENTRY, INLINE, OFFSET
@@ -23,7 +25,7 @@ _GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 
 
 @helper
-def _mixed(word: int) -> int:
+def _mixed(word: Any) -> Any:
     word = (word ^ np.int64(np.uint64(word) >> np.uint64(32))) * _GOLDEN
     return word ^ np.int64(np.uint64(word) >> np.uint64(29))
 
@@ -130,7 +132,7 @@ def number_items(
             low, high, address, slot = batch[j, LOW], batch[j, HIGH], batch[j, ADDRESS], batch[j, _HASH]
             code = -1
             while address != _NULL:
-                code = np.int64(slots[np.uint64(slot & len(slots) - 1)]) - 1
+                code = slots[np.uint64(slot & len(slots) - 1)] - 1
                 if code < 0:
                     if count == len(entries):
                         return start + j, count

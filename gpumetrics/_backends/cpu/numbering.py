@@ -21,6 +21,8 @@ _NO_BUFFERS = np.zeros((1, 2), np.int64)
 
 
 class _HashTable:
+    _count: int
+
     def __init__(self, most: int) -> None:
         self._most = most
         self._scratch = np.empty((hashing.BATCH + 1, 4), np.int64)
