@@ -138,12 +138,11 @@ def test_bad_chunks_are_named(labels, error, message):
 
 
 def test_two_worker_processes(cluster):
-    with dask.config.set(scheduler=cluster):
-        words, runs = ENCODINGS["unicode"](TRUE), [PRED, TRUE // 3]
-        assert_same_comparison(gm.compare(uneven(words), even(PRED)), gm.compare(words, PRED))
-        assert_like_single_calls(sweep(uneven(TRUE), list(map(even, runs))), TRUE, runs)
-        X = np.random.default_rng(0).normal(TRUE[:, None], 1, (1000, 2))
-        assert gm.davies_bouldin_score(X, uneven(words)) == gm.davies_bouldin_score(X, TRUE)
+    words, runs = ENCODINGS["unicode"](TRUE), [PRED, TRUE // 3]
+    assert_same_comparison(gm.compare(uneven(words), even(PRED)), gm.compare(words, PRED))
+    assert_like_single_calls(sweep(uneven(TRUE), list(map(even, runs))), TRUE, runs)
+    X = np.random.default_rng(0).normal(TRUE[:, None], 1, (1000, 2))
+    assert gm.davies_bouldin_score(X, uneven(words)) == gm.davies_bouldin_score(X, TRUE)
 
 
 def test_a_worker_may_die_in_mid_run(cluster, tmp_path):
@@ -155,7 +154,6 @@ def test_a_worker_may_die_in_mid_run(cluster, tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return part
 
-    with dask.config.set(scheduler=cluster):
-        found = gm.compare(uneven(TRUE), even(PRED).map_blocks(die_once, meta=PRED[:0]))
+    found = gm.compare(uneven(TRUE), even(PRED).map_blocks(die_once, meta=PRED[:0]))
     assert marker.exists()
     assert_same_comparison(found, gm.compare(TRUE, PRED))
