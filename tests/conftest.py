@@ -106,7 +106,10 @@ def to_host():
 def _shared_cluster():
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": 0}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # for its health checks; any free port
     with (
+        # Otherwise a worker is given up for good if it is down again when the timer of its last death ends.
+        pytest.importorskip("dask").config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as workers,
         distributed.Client(workers, set_as_default=False) as client,
     ):
