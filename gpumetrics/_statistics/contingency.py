@@ -123,7 +123,8 @@ def _gaps_may_matter(backend: Backend, rows: Axes, columns: Axes) -> bool:
     most = most_dense_cells(backend, rows.values.shape[1])
     if rows.fields.item(0, field.SPAN) * columns.fields.item(0, field.SPAN) <= most:
         return False
-    return math.prod(used_by_head(backend, side, 4 * math.isqrt(most)) for side in (rows, columns)) <= most
+    head = 4 * math.isqrt(most)
+    return used_by_head(backend, rows, head) * used_by_head(backend, columns, head) <= most
 
 
 def _count_sparsely(backend: Backend, rows: Axes, columns: Axes, layout: np.ndarray) -> Cells:

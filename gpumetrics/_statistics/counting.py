@@ -70,9 +70,10 @@ def cluster_sizes(backend: Backend, labeling: Labeling) -> Array:
     """The size of every cluster, in no order, and perhaps with zeros among them."""
     if not labeling.is_deferred:
         with contextlib.suppress(NeedsCodes):
-            return count_labels(backend, find_axes(backend, Stack.of(labeling), may_recode=False), True)
+            axes = find_axes(backend, Stack.of(labeling), may_recode=False)
+            return count_labels(backend, axes, shows_progress=True)
         if not is_streamed(backend, labeling):
-            return count_labels(backend, hashed(labeling.values)[0], True)
+            return count_labels(backend, hashed(labeling.values)[0], shows_progress=True)
     return backend.asarray(merged_pieces(backend, [labeling], _count_sizes, _added, _cells)[0].counts)
 
 
