@@ -9,9 +9,10 @@ from numpy.testing import assert_array_equal
 
 import gpumetrics as gm
 from gpumetrics._backends import gpu, select_backend
+from gpumetrics._backends.cpu import CpuBackend
 from gpumetrics._backends.runtime import Runtime
 from gpumetrics._backends.work import Rule
-from gpumetrics._statistics.geometry import diameter, extremes, separation
+from gpumetrics._statistics.geometry import diameter, extremes, matrices, separation
 from tests.geometry_checks import (
     SCORES,
     about,
@@ -131,11 +132,22 @@ def test_a_memory_map_is_never_copied_whole(tmp_path, monkeypatch, dtype):
     X, labels = blobs(4000, 256, 30)
     X = np.asfortranarray((X > 0 if dtype == "?" else abs(X)).astype(dtype))
     expected = {score: getattr(gm, score)(X, labels, backend="cpu") for score in SCORES[::2]}
-    monkeypatch.setattr("gpumetrics._backends.cpu.CpuBackend.workspace", 2**21)
+    monkeypatch.setattr(CpuBackend, "workspace", 2**21)
     for score in SCORES[::2]:
         call = functools.partial(getattr(gm, score), mapped(tmp_path, X), labels, backend="cpu")
         assert call() == about(score, expected[score], X.dtype)
         assert peak_bytes(call) < 3 * X.size  # a copy takes 4 or 8 bytes for each
+
+
+def test_no_single_loop_reads_a_huge_file(tmp_path, monkeypatch, in_blocks):
+    X, labels = blobs(1000, 8, 3)
+    lengths, radii = [], CpuBackend.radii
+    monkeypatch.setattr(matrices, "_LONGEST_PASS_BYTES", X.nbytes - 1)
+    monkeypatch.setattr(
+        CpuBackend, "radii", lambda self, X, *rest: lengths.append(len(X)) or radii(self, X, *rest)
+    )
+    check_score("davies_bouldin_score", mapped(tmp_path, X), labels)
+    assert sum(lengths) == len(X) > 4 * max(lengths)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ from .worklists import ranges
 
 FLOAT64 = np.dtype(np.float64)
 
+_LONGEST_PASS_BYTES = 2**31  # of a file, in one loop, during which Ctrl-C is not seen
+
 
 def is_remote(X: Array) -> bool:
     return isinstance(X, Deferred) and X.store.is_remote
@@ -23,8 +25,10 @@ def is_remote(X: Array) -> bool:
 
 def placed(backend: Backend, X: Array) -> Array:
     """X where the back end computes, if it is there or fits there."""
-    if isinstance(X, backend.xp.ndarray | Deferred):
+    if isinstance(X, Deferred):
         return X
+    if isinstance(X, backend.xp.ndarray):
+        return Deferred.of(X) if X.nbytes > _LONGEST_PASS_BYTES and is_mapped(X) else X
     if not backend.can_hold(X.nbytes, len(X)):
         return Deferred.of(X)
     # In blocks, because CuPy stages a transfer in a host buffer of its whole size.
