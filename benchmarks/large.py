@@ -44,7 +44,8 @@ def _on_a_cluster(X: Array, resources: ExitStack) -> Array:
     import dask.array
     import distributed
 
-    workers = distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, threads_per_worker=1)
+    options = {"threads_per_worker": 1, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    workers = distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **options)
     client = resources.enter_context(distributed.Client(resources.enter_context(workers)))
     parts = np.array_split(X, _CHUNKS)
     held = zip(client.scatter(parts), parts, strict=True)
@@ -72,7 +73,7 @@ def _task(function: str, cap: int | None) -> Task:
     return Task(function, run, check, None)
 
 
-def large_cases(sizes: tuple[int, ...] = (10**6, 4 * 10**6)) -> Iterator[Case]:
+def large_cases(sizes: tuple[int, ...] = (10**6, 2 * 10**6, 4 * 10**6)) -> Iterator[Case]:
     """Each may take twice the time in memory."""
     for n in sizes:
         data = f"blobs {n / 1e6:g}M × 128 float16, k = {n // 1000:,}"
