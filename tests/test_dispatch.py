@@ -40,9 +40,9 @@ class ForeignTensor:
 @pytest.fixture
 def no_cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    gpu.gpu_problem.cache_clear()
+    gpu.probe.cache_clear()
     yield
-    gpu.gpu_problem.cache_clear()
+    gpu.probe.cache_clear()
 
 
 @pytest.fixture
@@ -202,3 +202,28 @@ def test_a_call_waits_for_the_torch_stream_that_writes_its_input(torch):
         points.copy_(ready)
         samples = gm.silhouette_samples(points, PRED)
     assert_allclose(samples.get(), SILHOUETTES)
+
+
+@pytest.mark.parametrize("name", ["auto", "cpu"])
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed", "canberra"])
+def test_samples_and_host_metrics_read_inputs_on_their_own_device(emulator, name, metric):
+    points, options = abs(X - X.T) if metric == "precomputed" else X, {"metric": metric, "random_state": 0}
+    cupy = gpu.require_cupy()
+    with cupy.cuda.Device(1):
+        inputs = cupy.asarray(points), cupy.asarray(PRED)
+    for size in (None, 5):
+        expected = gm.silhouette_score(points, PRED, sample_size=size, backend="cpu", **options)
+        assert gm.silhouette_score(*inputs, sample_size=size, backend=name, **options) == pytest.approx(
+            expected
+        )
+
+
+def test_a_card_that_was_full_is_tried_again(emulator, monkeypatch):
+    def full(*_):
+        raise MemoryError("Out of memory allocating 512 bytes")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(gpu, "load_cupy", full)
+        with pytest.raises(MemoryError, match="Free some"):
+            gm.rand_score(TRUE, TRUE, backend="cuda")
+    assert gm.rand_score(TRUE, TRUE, backend="cuda") == 1

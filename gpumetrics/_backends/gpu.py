@@ -18,23 +18,31 @@ def load_cupy() -> Any:
 
 
 @functools.cache
-def gpu_problem() -> str | None:
-    """Why no GPU can be used, or None if one can."""
-    try:
-        cupy = load_cupy()
+def probe(device: int | None) -> None:
+    """Raise unless this device, or the current one, works. Only success is cached: a full card may empty."""
+    cupy = load_cupy()
+    with cupy.cuda.Device(device):
         # Reaches the driver, a device and the run-time compiler, each of which can be missing.
         cupy.arange(2).get()
+
+
+def gpu_problem(device: int | None = None) -> str | None:
+    """Why no GPU can be used, or None if one can."""
+    try:
+        probe(device)
     except Exception as error:
         return f"{type(error).__name__}: {' '.join(str(error).split())}"
     return None
 
 
-def require_cupy() -> Any:
-    if problem := gpu_problem():
+def require_cupy(device: int | None = None) -> Any:
+    if problem := gpu_problem(device):
+        if "out of memory" in problem.lower():
+            raise MemoryError(f"The GPU has no memory left ({problem}). Free some, or pass backend='cpu'.")
         raise RuntimeError(f"The CUDA back end has no working GPU ({problem}). {_INSTALL}")
     return load_cupy()
 
 
 if hasattr(os, "register_at_fork"):
     # A child cannot use the CUDA context of its parent.
-    os.register_at_fork(after_in_child=gpu_problem.cache_clear)
+    os.register_at_fork(after_in_child=probe.cache_clear)

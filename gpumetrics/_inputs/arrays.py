@@ -19,7 +19,7 @@ def as_array(value: Any) -> Array:
     device = device_of(value)
     if device is None:
         return np.asarray(value)
-    cupy = require_cupy()
+    cupy = require_cupy(device)
     if isinstance(value, cupy.ndarray):
         return value
     # DLPack makes the current stream of this device wait for the stream that wrote the tensor.

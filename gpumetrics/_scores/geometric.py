@@ -7,7 +7,7 @@ from .._statistics.geometry.dunn import Extent
 
 
 def davies_bouldin(dispersion: Dispersion) -> float:
-    separations = dispersion.backend.to_host(dispersion.separations)
+    separations = dispersion.separations()
     return inf if separations.min() < 1e-300 else float((1 / separations).mean())
 
 

@@ -6,18 +6,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._backends import Array, Backend, BackendName, select_backend
+from .._backends import Array, Backend, BackendName, device_of, select_backend
 from .._backends.deferred import Deferred, Step
 from .._backends.point_loops import Groups
 from .._backends.stores import picked
 from .._inputs.labels import Labels, read_labels
 from .._inputs.metrics import MetricName, read_metric
-from .._inputs.points import Points, is_narrow, is_sparse, largest_magnitude, whereabouts
+from .._inputs.points import Points, is_narrow, is_sparse, whereabouts
 from .._statistics.geometry.estimate import Estimate, estimate
 from .._statistics.geometry.matrices import gathered, largest
 from .._statistics.geometry.moments import cluster_means
 from .._statistics.geometry.pointset import PointSet
 from .._statistics.geometry.silhouettes import scorer
+from .._statistics.partition import encoded
 from ._call import backend_for, clusters_of, read_inputs
 
 Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
@@ -90,8 +91,9 @@ def silhouette_score(
     if sample_size is not None:
         rows = _sampled_rows(len(labeling), sample_size, random_state)
         is_matrix = distance.name == "precomputed" and points.shape[1] == len(labeling)
-        points = _sample(backend, points, rows, is_matrix)
-        labeling = read_labels(labeling.values[rows], "labels")
+        with select_backend(backend, whereabouts(points), labeling.values) as runtime:
+            points = _sample(runtime, points, rows, is_matrix)
+            labeling = read_labels(runtime.to_host(encoded(runtime, labeling).values)[rows], "labels")
     with backend_for(backend, points, labeling.values, distance, **options) as runtime:
         groups, _ = clusters_of(runtime, labeling)
         return float(scorer(PointSet(runtime, points, distance), groups)(None).values.sum()) / len(labeling)
@@ -230,16 +232,15 @@ def _neighbors(backend: Backend, groups: Groups, nearest: Array, names: np.ndarr
     return backend.deliver(backend.asarray(names)[codes])
 
 
-def _sample(name: BackendName, X: Array, rows: np.ndarray, is_matrix: bool) -> Array:
+def _sample(backend: Backend, X: Array, rows: np.ndarray, is_matrix: bool) -> Array:
     """Some rows of X, all of which must be finite; and the same columns, for a matrix of distances."""
-    if not isinstance(X, Deferred):
-        largest_magnitude(X.data if is_sparse(X) else X)
-        return X[np.ix_(rows, rows)] if is_matrix else X[rows]
-    with select_backend(name, whereabouts(X)) as backend:
-        largest(backend, X)
+    largest(backend, X.data if is_sparse(X) else X)
+    if isinstance(X, Deferred):
         return gathered(
             backend, X.then(Step(_columns, (rows,)), X.dtype, len(rows)) if is_matrix else X, rows
         )
+    rows = rows if device_of(X) is None else backend.deliver(rows)
+    return X[rows[:, None], rows] if is_matrix else X[rows]
 
 
 def _columns(backend: Backend, X: Array, rows: Array, columns: Array) -> Array:

@@ -22,7 +22,7 @@ def few_cases(monkeypatch):
 
 @pytest.fixture
 def no_gpu(monkeypatch):
-    monkeypatch.setattr(gpu, "gpu_problem", lambda: "ImportError: no CuPy")
+    monkeypatch.setattr(gpu, "gpu_problem", lambda device=None: "ImportError: no CuPy")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 

@@ -17,8 +17,8 @@ def emulated_gpu() -> Iterator[Machine]:
     from . import stand_in
 
     with mock.patch.object(gpu, "load_cupy", lambda: stand_in):
-        gpu.gpu_problem.cache_clear()
+        gpu.probe.cache_clear()
         try:
             yield machine
         finally:
-            gpu.gpu_problem.cache_clear()
+            gpu.probe.cache_clear()

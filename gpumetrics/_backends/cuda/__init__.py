@@ -21,7 +21,7 @@ class CudaBackend(CudaLabelLoops, CudaPointLoops, Backend):
 
     def __init__(self, input_device: int | None, threads: int) -> None:
         super().__init__(input_device, threads)
-        self.xp = require_cupy()
+        self.xp = require_cupy(input_device)
         self.device = self.xp.cuda.Device(input_device)
         self.workspace = 0
 

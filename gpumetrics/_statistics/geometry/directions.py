@@ -8,6 +8,9 @@ from ..._backends.stores import picked
 from ..._inputs.points import is_narrow, largest_magnitude
 from .matrices import FLOAT64, derived, gathered, largest, may_copy, per_row
 
+# Shorter chords are what rounding leaves between rows that are exactly parallel or correlated.
+ZERO_CHORD = 2e-15
+
 
 class Directions:
     """The rows of X at unit length, for cosine or correlation."""

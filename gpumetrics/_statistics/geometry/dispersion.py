@@ -7,41 +7,79 @@ import numpy as np
 from ..._backends import Array
 from ..._backends.point_loops import Groups
 from ..._backends.work import Rule
-from .moments import centroids, cluster_means, has_room, in_range, power_of_two_scale, radii
+from .moments import (
+    Centroids,
+    centroids,
+    cluster_means,
+    exact_centroids,
+    has_room,
+    in_range,
+    power_of_two_scale,
+    radii,
+)
 from .nearest import least_over_centroids
 from .pointset import PointSet
 from .space import DOUBLE
 
+# Centroids carry 1e-16 of the terms that were summed. Gaps below this share of those are found again.
+_CANCELLED = 1e-5
+
 
 class Dispersion:
     def __init__(self, points: PointSet, groups: Groups) -> None:
-        self.backend, self.groups, X = points.backend, groups, points.X
+        self.backend, self.groups, self._X = points.backend, groups, points.X
         self.n, self.k = int(groups.starts[-1]), len(groups.sizes)
         with np.errstate(over="ignore", invalid="ignore"):
-            self._measure(X)
+            self._measure()
         # The passes see NaN and infinity, except in noise, and `points.largest` raises for them.
-        if not has_room(self._largest) or (self.n < len(X) and not has_room(points.largest)):
-            self._measure(in_range(self.backend, X, points.largest)[0])
+        if not has_room(self._largest) or (self.n < len(points.X) and not has_room(points.largest)):
+            self._X, _ = in_range(self.backend, points.X, points.largest)
+            self._measure()
 
-    def _measure(self, X: Array) -> None:
+    def _measure(self) -> None:
         xp = self.backend.xp
-        self.centroids = centroids(self.backend, X, self.groups)
-        self.radii = radii(self.backend, X, self.groups, *self.centroids)
+        self.centroids = centroids(self.backend, self._X, self.groups)
+        self.radii = radii(self.backend, self._X, self.groups, *self.centroids)
         self._largest = float(xp.maximum(self.radii.max(), abs(self.centroids.anchors).max()))
 
     def sums_of_squares(self) -> tuple[float, float]:
         """The square roots of the sums of squares between and within the clusters."""
-        (anchors, offsets), sizes = self.centroids, self.groups.float_sizes[:, None]
-        gaps = (anchors - anchors[0]) + offsets
-        gaps -= (gaps * sizes).sum(axis=0) / self.n
-        return _length(gaps * self.backend.xp.sqrt(sizes)), _length(self.radii)
+        between, within = self._between(self.centroids), _length(self.radii)
+        # No anchor is farther from its centroid than `within`.
+        if between < _CANCELLED * within * self.n**0.5:
+            reach = float(abs(self.centroids.offsets).max()) * self.n**0.5
+            if between < _CANCELLED * max(within, reach):
+                between = self._between(self._exact_centroids)
+        return between, within
+
+    def separations(self) -> np.ndarray:
+        """Per cluster, the least of `distance between centroids / sum of mean radii` over the others."""
+        backend, spreads = self.backend, cluster_means(self.backend, self.radii, self.groups)
+        ratios = backend.to_host(self._separations(self.centroids, spreads))
+        # An anchor is at most its cluster's size in mean radii from the centroid.
+        if (ratios < _CANCELLED * self.groups.sizes).any():
+            means, reaches = (
+                backend.to_host(spreads),
+                backend.to_host(abs(self.centroids.offsets).max(axis=1)),
+            )
+            if (np.minimum(ratios, 1 / _CANCELLED) * means < _CANCELLED * np.maximum(means, reaches)).any():
+                return backend.to_host(self._separations(self._exact_centroids, spreads))
+        return ratios
 
     @cached_property
-    def separations(self) -> Array:
-        """Per cluster, the least of `distance between centroids / sum of mean radii` over the others."""
+    def _exact_centroids(self) -> Centroids:
+        return exact_centroids(self.backend, self._X, self.groups, 4 * self._largest)
+
+    def _between(self, found: Centroids) -> float:
+        sizes = self.groups.float_sizes[:, None]
+        gaps = (found.anchors - found.anchors[0]) + found.offsets
+        gaps -= (gaps * sizes).sum(axis=0) / self.n
+        return _length(gaps * self.backend.xp.sqrt(sizes))
+
+    def _separations(self, found: Centroids, spreads: Array) -> Array:
         backend, xp = self.backend, self.backend.xp
         scale = power_of_two_scale(self._largest, DOUBLE.exponent - 2)
-        spreads, split = cluster_means(backend, self.radii, self.groups) * scale, self.centroids.split(scale)
+        spreads, split = spreads * scale, found.split(scale)
         # Pairs without any spread count only if they coincide, and then their score is 0.
         least_sums = xp.maximum(spreads, xp.where(spreads > 0, spreads, 2.0**DOUBLE.exponent).min())
         labels = xp.arange(self.k, dtype=np.int32)

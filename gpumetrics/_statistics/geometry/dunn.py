@@ -9,7 +9,7 @@ from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule, Source
 from ..._inputs.metrics import Metric
 from .diameter import diameter
-from .directions import Directions, sphere_points
+from .directions import ZERO_CHORD, Directions, sphere_points
 from .nearest import least
 from .pointset import PointSet
 from .separation import separation
@@ -67,7 +67,9 @@ def _chords(directions: Directions, groups: Groups) -> Extent:
     if min(found) < directions.shortest_chord:
         units, remainders = directions.split()
         space = Space(backend, units, groups, Norm.EUCLIDEAN, 2.0, SPLIT, scale, remainders)
-        return Extent(*(length / scale for length in _under_norm(space)[0]))
+        return Extent(
+            *(length / scale if length / scale > ZERO_CHORD else 0.0 for length in _under_norm(space)[0])
+        )
     return found
 
 

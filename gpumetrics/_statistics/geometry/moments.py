@@ -38,6 +38,19 @@ def centroids(backend: Backend, X: Array, groups: Groups) -> Centroids:
     return Centroids(anchors, sums / groups.float_sizes[:, None])
 
 
+def exact_centroids(backend: Backend, X: Array, groups: Groups, largest: float) -> Centroids:
+    """Several times slower, and right where large values cancel. `largest` is above every value's size.
+
+    Each value is split into a multiple of one coarse step, whose sums are exact, and a small rest.
+    """
+    step = math.ldexp(1.0, math.frexp(largest)[1] + int(groups.sizes.max()).bit_length() - 52)
+    X, sizes = Deferred.of(X).with_scratch().with_scratch(), groups.float_sizes[:, None]
+    codes = _stored_codes(backend, X, groups)
+    sums = reduced(backend, X, _split_sums, _added, lambda rows: (codes[rows], len(sizes), step))
+    anchors = backend.xp.rint(sums[0] / sizes / step) * step
+    return Centroids(anchors, ((sums[0] - anchors * sizes) + sums[1]) / sizes)
+
+
 def radii(backend: Backend, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
     """Each row's distance from `anchor + offset` of its cluster; 0 in no cluster."""
     if not isinstance(X, Deferred):
@@ -82,6 +95,15 @@ def _block_sums(backend: Backend, block: Array, codes: Array, anchors: Array) ->
         )
         sums[present] = backend.cluster_sums(block, groups, anchors[present])
     return sums
+
+
+def _split_sums(backend: Backend, block: Array, codes: Array, k: int, step: float) -> Array:
+    xp, (n, d) = backend.xp, block.shape
+    rest = backend.scaled_rows(block, xp.arange(n), 1.0, FLOAT64, d)
+    rest[codes < 0] = 0  # noise may be larger than the step allows
+    coarse = xp.rint(rest / step) * step
+    rest -= coarse
+    return xp.stack([_block_sums(backend, part, codes, xp.zeros((k, d))) for part in (coarse, rest)])
 
 
 def _added(first: Array, second: Array) -> Array:

@@ -2,16 +2,14 @@
 
 from functools import cached_property
 
-import numpy as np
-
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Pairs, Rates
 from ..._inputs.metrics import Metric
-from ..._inputs.points import is_narrow, is_sparse
+from ..._inputs.points import is_sparse
 from .directions import Directions
 from .matrices import is_remote, largest, placed
-from .space import NORMS, Spaces
+from .space import NORMS, Spaces, precisions
 from .sparse import SPARSE_METRICS, SparseRows
 from .suppliers import Haversine, Precomputed, SciPy, Supplier
 
@@ -76,9 +74,7 @@ class PointSet:
     @cached_property
     def rates(self) -> Rates:
         """Of tiles under the metric's norm."""
-        row = self.backend.xp.empty(
-            (0, self.given.shape[1]), np.float32 if is_narrow(self.given) else np.float64
-        )
+        row = self.backend.xp.empty((0, self.given.shape[1]), precisions(self.given, self.metric)[0].dtype)
         return self.backend.rates(Pairs(row, row, NORMS[self.metric.name], self.metric.p))
 
     def check(self) -> None:

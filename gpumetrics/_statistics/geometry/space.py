@@ -20,6 +20,8 @@ from .worklists import ROUND_SECONDS, ranges
 
 Result = TypeVar("Result")
 
+_WIDEST_SINGLE = 2**14  # longer float32 sums can drift past the promised accuracy
+
 NORMS = {
     "euclidean": Norm.EUCLIDEAN,
     "manhattan": Norm.MANHATTAN,
@@ -141,6 +143,13 @@ class Space:
         return 4 * ROUND_SECONDS * self.X.store.slots if is_remote(self.X) else ROUND_SECONDS
 
 
+def precisions(X: Array, metric: Metric) -> list[Precision]:
+    """The fastest that is accurate enough, and the one to fall back on."""
+    if metric.p < 1:
+        return [DOUBLE]  # the rounding error of the sum is raised to the power 1 / p
+    return [SINGLE, DOUBLE] if is_narrow(X) and X.shape[1] <= _WIDEST_SINGLE else [DOUBLE, WIDEST]
+
+
 class Spaces:
     """Computes in the fastest precision, and again in a wider one if the data's range was too wide."""
 
@@ -151,8 +160,7 @@ class Spaces:
             raise ValueError(
                 f"p={metric.p} makes distances overflow in {X.shape[1]} dimensions. Use a larger p."
             )
-        # A small p raises the rounding error of its sum to the power 1 / p.
-        self._wider = [DOUBLE] if metric.p < 1 else [SINGLE, DOUBLE] if is_narrow(X) else [DOUBLE, WIDEST]
+        self._wider = precisions(X, metric)
         self.current = self._next()
 
     def compute(self, attempt: Callable[[Space], tuple[Result, float]]) -> Result:

@@ -5,7 +5,7 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule
-from .directions import Directions
+from .directions import ZERO_CHORD, Directions
 from .matrices import over_rows
 from .moments import Centroids, centroids, cluster_means, cluster_rms, in_range, power_of_two_scale, radii
 from .nearest import least_over_centroids
@@ -39,7 +39,7 @@ class SquaredMeans:
             if self.remainders is None and float(larger.min()) < self.directions.shortest_chord * self.scale:
                 self._restore_digits(self.directions)
                 return self.ratios(rows)
-            own = xp.where(self.directions.is_zero[rows], other, own)
+            own = xp.where(self.directions.is_zero[rows] | (larger < ZERO_CHORD * self.scale), other, own)
         larger = xp.where(larger > 0, larger, 1.0)
         return xp.square(own / larger), xp.square(other / larger), nearest
 

@@ -14,7 +14,7 @@ from ..._backends.work import Block, Norm, Pairs
 from ..._inputs.metrics import Metric
 from ..._inputs.points import check_distances, require_square
 from .directions import sphere_points
-from .matrices import gathered, largest, may_copy, per_row, reduced
+from .matrices import FLOAT64, gathered, largest, may_copy, per_row, reduced
 from .running import run
 from .worklists import ROUND_SECONDS, across, ranges, round_up
 
@@ -57,10 +57,11 @@ class Precomputed(Supplier):
     def distances(self, rows: Array) -> Array:
         is_on_host = isinstance(self.matrix, np.ndarray | Deferred)
         rows = self.backend.to_host(rows) if is_on_host else self.backend.deliver(rows)
-        values = self.backend.asarray(gathered(self.backend, self.matrix, rows)).astype(
-            np.float64, copy=False
+        values, scale = (
+            self.backend.asarray(gathered(self.backend, self.matrix, rows)),
+            2.0 ** (-128 * self.is_huge),
         )
-        return values * 2.0**-128 if self.is_huge else values
+        return self.backend.scaled_rows(values, self.backend.xp.arange(len(values)), scale, FLOAT64, self.n)
 
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
         xp = self.backend.xp
@@ -147,7 +148,7 @@ def _cdist(
         cdist(left[slice(*span)], right, metric, out=out, **options)
         is_inside = (own >= 0) & (own < len(right))
         out[is_inside, own[is_inside]] = 0
-        return bool(np.isfinite(out.max()))
+        return bool(np.isfinite(out).all())
 
     spans = ranges(len(left), max(2**14 // len(right), -(-len(left) // threads)))
     if not all(backend.map(fill, list(spans))):
