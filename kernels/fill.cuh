@@ -51,7 +51,7 @@ __device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& ti
       if (source.d % SIZE == 0) stage<true>(source, tile, column, width, low, origin);
       else stage<false>(source, tile, column, width, low, origin);
       const int depth = first < width ? min(DEPTH, source.d - low) : 0;
-#pragma unroll 2
+#pragma unroll 4
       for (int f = 0; f < depth; ++f) {
         Pack<T> x[PACKS], y[OWN / SIZE];
 #pragma unroll

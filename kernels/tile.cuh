@@ -6,7 +6,7 @@
 // that are a multiple of four, and for the others.
 enum Method { SQUARED, MANHATTAN, CHEBYSHEV, MINKOWSKI, PRODUCT, BLOCK, TENSOR, RAGGED_TENSOR };
 
-// One thread per row of the tile. Four such blocks fit on a multiprocessor and hide each other's loads.
+// One thread per row of the tile. Several such blocks share a multiprocessor, and hide each other's loads.
 constexpr int ROWS = 128;
 
 // Rows and columns number under 2^31 - 128, and so take one register each.

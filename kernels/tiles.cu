@@ -9,7 +9,11 @@
 // Blocks per multiprocessor, which caps the registers: as many as spill nothing.
 template <class T>
 constexpr int BLOCKS = sizeof(T) == 8 ? 2 : 3;
+#if __CUDA_ARCH__ <= 900
+[[maybe_unused]] constexpr int TENSOR_BLOCKS = 3;
+#else
 [[maybe_unused]] constexpr int TENSOR_BLOCKS = 2;
+#endif
 
 // This thread's row, for one tile of an item's rows. A thread past the last row repeats it and writes nothing.
 struct Row {

@@ -38,7 +38,17 @@ def checks() -> list[Step]:
     workers = str(max(1, min(12, (os.cpu_count() or 1) - 4)))
     sanitizer = [shutil.which("compute-sanitizer") or "compute-sanitizer", "--error-exitcode", "1"]
     # CuPy asks for device attributes that the driver may not know, and handles the error.
-    watched = ["--report-api-errors", "no", sys.executable, "-m", "tests.small_cases", "--gpu"]
+    # Its own scans rely on warps moving in step, which racecheck warns of.
+    watched = [
+        "--report-api-errors",
+        "no",
+        "--kernel-name-exclude",
+        "kns=cupy_nonzero",
+        sys.executable,
+        "-m",
+        "tests.small_cases",
+        "--gpu",
+    ]
     commands = {
         "The test suite": [
             *PYTEST,

@@ -206,3 +206,15 @@ class TestSparsePoints:
         assert gm.silhouette_score(points, LABELS[LABELS < 6], **options) == about(
             "silhouette_score", expected
         )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_a_sparse_matrix_of_distances(backend, dtype):
+    distances = np.random.default_rng(0).integers(4, size=(40, 40)).astype(dtype) * (
+        1 - np.eye(40, dtype=dtype)
+    )
+    labels, options = np.arange(40) % 3, {"metric": "precomputed"}
+    found = gm.silhouette_samples(sparse.csr_array(distances), labels, working_memory=0.01, **options)
+    np.testing.assert_allclose(found, gm.silhouette_samples(distances, labels, **options), atol=1e-7)
+    with pytest.raises(ValueError, match="diagonal"):
+        gm.silhouette_score(sparse.csr_array(distances + 1), labels, **options)

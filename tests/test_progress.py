@@ -11,7 +11,7 @@ import pytest
 import gpumetrics as gm
 from gpumetrics._backends import progress
 from gpumetrics._backends.label_loops import LabelLoops
-from gpumetrics._statistics.geometry import worklists
+from gpumetrics._statistics.geometry import dunn, worklists
 
 # Random labels, which no bound helps with.
 RANDOM = np.random.default_rng(0)
@@ -37,6 +37,7 @@ pytestmark = [
 def _short_rounds(monkeypatch):
     """So that small calls take many rounds, as long ones do."""
     monkeypatch.setattr(worklists, "ROUND_SECONDS", 1e-6)
+    monkeypatch.setattr(dunn, "seconds", lambda *_: np.inf)  # or a fast card takes all pairs in one step
     monkeypatch.setattr(LabelLoops, "samples_per_step", 100)
 
 

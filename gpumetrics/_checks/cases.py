@@ -54,7 +54,12 @@ def _each_function() -> Family:
 
 
 def _table_regimes() -> Family:
-    for n, k, dtype in [(1001, 3, np.uint8), (20_001, 131, np.int32), (3001, 2000, np.int64)]:
+    for n, k, dtype in [
+        (1001, 3, np.uint8),
+        (20_001, 131, np.int32),
+        (100_001, 257, np.int16),
+        (3001, 2000, np.int64),
+    ]:
         pair = labels(n, k, 1, dtype), labels(n, k, 2, dtype)
         yield f"AMI of {k} clusters", partial(gm.adjusted_mutual_info_score, *pair)
     yield "scattered labels", partial(gm.adjusted_rand_score, labels(301, 7, 1) << 40, labels(301, 5, 2) / 2)

@@ -89,7 +89,7 @@ def check_distances(X: Array, first_row: int) -> float:
     tolerance = 100 * np.finfo(X.dtype).eps if X.dtype.kind == "f" else 0
     if float(X.diagonal(first_row).max()) > tolerance:
         raise ValueError(
-            "X has non-zero entries on its diagonal, but metric='precomputed' takes distances. "
+            "X contains non-zero entries on its diagonal, but metric='precomputed' takes distances. "
             "Use np.fill_diagonal(X, 0)."
         )
     return largest

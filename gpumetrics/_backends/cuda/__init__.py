@@ -65,7 +65,8 @@ class CudaBackend(CudaLabelLoops, CudaPointLoops, Backend):
 
     def _ran_out(self, error: BaseException) -> bool:
         is_pools = isinstance(error, self.xp.cuda.memory.OutOfMemoryError)
-        return is_pools or getattr(error, "status", None) == _ALLOCATION_FAILED
+        is_thrusts = isinstance(error, MemoryError) and "bad_alloc" in str(error)  # in a sort
+        return is_pools or is_thrusts or getattr(error, "status", None) == _ALLOCATION_FAILED
 
     def _without_memory(self, error: BaseException) -> MemoryError:
         """Frees the failed call's arrays, which its traceback would keep alive in the caller's handler."""

@@ -49,14 +49,14 @@ class CudaTileLoops(PointLoops):
             itemsize, instructions = 8, 400.0
         else:
             itemsize, d = source.left.itemsize, source.left.shape[1]
-            per_coordinate = 60 if source.norm == Norm.MINKOWSKI else 2.8 if source.centres is None else 0.7
+            per_coordinate = 60 if source.norm == Norm.MINKOWSKI else 2.3 if source.centres is None else 0.72
             instructions = (per_coordinate * d + 28) * (card.double_slowdown if itemsize == 8 else 1)
         pair_seconds = instructions / (card.multiprocessors * 128 * 1.7e9)
         return Rates(
             _ROWS,
             256 // itemsize,
             8,
-            4 * card.multiprocessors,
+            3 * card.multiprocessors,
             pair_seconds,
             1.5e-9 / card.multiprocessors,
             3e-4,

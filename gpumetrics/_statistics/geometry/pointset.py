@@ -11,7 +11,7 @@ from .directions import Directions
 from .matrices import is_remote, largest, placed
 from .space import NORMS, Spaces, precisions
 from .sparse import SPARSE_METRICS, SparseRows
-from .suppliers import Haversine, Precomputed, SciPy, Supplier
+from .suppliers import Haversine, Precomputed, SciPy, SparsePrecomputed, Supplier
 
 SQUARED_METRICS = ("sqeuclidean", "cosine", "correlation")
 
@@ -32,7 +32,7 @@ def workload(X: Array, metric: Metric | None) -> tuple[float, int]:
 
 class PointSet:
     def __init__(self, backend: Backend, X: Array, metric: Metric) -> None:
-        if is_sparse(X) and metric.name not in SPARSE_METRICS:
+        if is_sparse(X) and metric.name not in (*SPARSE_METRICS, "precomputed"):
             raise TypeError(
                 f"A sparse X takes the metrics {', '.join(SPARSE_METRICS)}, not "
                 f"{metric.function or metric.name!r}. Use one of those, or pass X.toarray()."
@@ -58,6 +58,8 @@ class PointSet:
     @cached_property
     def supplier(self) -> Supplier | None:
         """None where our own loops take X: a dense one, under a norm or one of `SQUARED_METRICS`."""
+        if is_sparse(self.given) and self.metric.name == "precomputed":
+            return SparsePrecomputed(self.backend, self.given)
         if is_sparse(self.given):
             return SparseRows(self.backend, self.given, self.metric.name)
         if self.metric.name == "precomputed":

@@ -52,26 +52,46 @@ class Precomputed(Supplier):
         self.matrix = matrix
         require_square(matrix)
         greatest = reduced(backend, matrix, _checked_distances, max, lambda rows: (rows.start,))
-        self.is_huge = greatest > 2.0**900  # its sums could overflow
+        self.scale = _distance_scale(greatest)
 
     def distances(self, rows: Array) -> Array:
         is_on_host = isinstance(self.matrix, np.ndarray | Deferred)
         rows = self.backend.to_host(rows) if is_on_host else self.backend.deliver(rows)
-        values, scale = (
-            self.backend.asarray(gathered(self.backend, self.matrix, rows)),
-            2.0 ** (-128 * self.is_huge),
-        )
-        return self.backend.scaled_rows(values, self.backend.xp.arange(len(values)), scale, FLOAT64, self.n)
+        return _widened(self.backend, gathered(self.backend, self.matrix, rows), self.scale)
 
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
         xp = self.backend.xp
-        if self.is_huge or not (
+        if self.scale != 1 or not (
             isinstance(self.matrix, xp.ndarray) and self.matrix.dtype in (np.float32, np.float64)
         ):
             return super().blocks(rows, columns)
         block = Block(self.matrix, columns, xp.arange(self.n))
         self.backend.progress.expect(len(rows) * self.n * self.backend.rates(block).pair_seconds)
         return iter([(0, len(rows), block, rows)])
+
+
+class SparsePrecomputed(Supplier):
+    """Entries that are not stored are distances of 0, as in scikit-learn."""
+
+    def __init__(self, backend: Backend, matrix: Any) -> None:
+        super().__init__(backend, matrix.shape[0], 2e-9)
+        self.matrix = matrix
+        require_square(matrix)
+        starts = range(0, self.n, height := max(1, backend.workspace // (32 * self.n)))
+        greatest = max(check_distances(matrix[start : start + height].toarray(), start) for start in starts)
+        self.scale = _distance_scale(greatest)
+
+    def distances(self, rows: Array) -> Array:
+        return _widened(self.backend, self.matrix[self.backend.to_host(rows)].toarray(), self.scale)
+
+
+def _distance_scale(greatest: float) -> float:
+    return 2.0**-128 if greatest > 2.0**900 else 1.0  # their sums could overflow
+
+
+def _widened(backend: Backend, values: Array, scale: float) -> Array:
+    rows = backend.xp.arange(len(values))
+    return backend.scaled_rows(backend.asarray(values), rows, scale, FLOAT64, values.shape[1])
 
 
 def _checked_distances(backend: Backend, block: Array, first_row: int) -> float:
