@@ -101,7 +101,7 @@ __global__ void piece_sums(MATRIX_PARAMETERS, const i64* order, const i64* bound
 // Goes through the rows by cluster, so that each centroid stays in the first-level cache. Without the launch
 // bounds, the compiler saves registers by waiting for each load in turn.
 template <class E>
-__global__ void __launch_bounds__(256, 4) radii(MATRIX_PARAMETERS, const i64* order, i64 n, const i32* sorted_codes, const double* anchors,
+__global__ void __launch_bounds__(256, 3) radii(MATRIX_PARAMETERS, const i64* order, i64 n, const i32* sorted_codes, const double* anchors,
                       const double* offsets, double* out) {
   const i64 i = min(own_row(lanes), n - 1), row = order[i], centroid = i64(sorted_codes[i]) * d;
   const E* x = strided_x + row * row_stride;

@@ -18,8 +18,8 @@ def load_cupy() -> Any:
 
 
 @functools.cache
-def probe(device: int | None) -> None:
-    """Raise unless this device, or the current one, works. Only success is cached: a full card may empty."""
+def probe(device: int) -> None:
+    """Raise unless this device works. Only success is cached: a full card may empty."""
     cupy = load_cupy()
     with cupy.cuda.Device(device):
         # Reaches the driver, a device and the run-time compiler, each of which can be missing.
@@ -27,9 +27,9 @@ def probe(device: int | None) -> None:
 
 
 def gpu_problem(device: int | None = None) -> str | None:
-    """Why no GPU can be used, or None if one can."""
+    """Why this GPU, or the current one, cannot be used, or None if it can."""
     try:
-        probe(device)
+        probe(load_cupy().cuda.Device(device).id)
     except Exception as error:
         return f"{type(error).__name__}: {' '.join(str(error).split())}"
     return None
