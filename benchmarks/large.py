@@ -73,7 +73,7 @@ def _task(function: str, cap: int | None) -> Task:
     return Task(function, run, check, None)
 
 
-def large_cases(sizes: tuple[int, ...] = (2 * 10**6, 4 * 10**6)) -> Iterator[Case]:
+def large_cases(sizes: tuple[int, ...] = (10**6, 4 * 10**6)) -> Iterator[Case]:
     """Each may take twice the time in memory."""
     for n in sizes:
         data = f"blobs {n / 1e6:g}M × 128 float16, k = {n // 1000:,}"

@@ -9,13 +9,13 @@ from ..._backends.point_loops import Groups
 from ..._backends.work import Rule
 from .moments import (
     Centroids,
+    RadiusTotals,
     centroids,
-    cluster_means,
     exact_centroids,
     has_room,
     in_range,
+    length_of,
     power_of_two_scale,
-    radii,
 )
 from .nearest import least_over_centroids
 from .pointset import PointSet
@@ -39,12 +39,12 @@ class Dispersion:
     def _measure(self) -> None:
         xp = self.backend.xp
         self.centroids = centroids(self.backend, self._X, self.groups)
-        self.radii = radii(self.backend, self._X, self.groups, *self.centroids)
-        self._largest = float(xp.maximum(self.radii.max(), abs(self.centroids.anchors).max()))
+        self.radii = RadiusTotals(self.backend, self._X, self.groups, self.centroids)
+        self._largest = float(xp.maximum(self.radii.largest, abs(self.centroids.anchors).max()))
 
     def sums_of_squares(self) -> tuple[float, float]:
         """The square roots of the sums of squares between and within the clusters."""
-        between, within = self._between(self.centroids), _length(self.radii)
+        between, within = self._between(self.centroids), self.radii.length
         # No anchor is farther from its centroid than `within`.
         if between < _CANCELLED * within * self.n**0.5:
             reach = float(abs(self.centroids.offsets).max()) * self.n**0.5
@@ -54,7 +54,7 @@ class Dispersion:
 
     def separations(self) -> np.ndarray:
         """Per cluster, the least of `distance between centroids / sum of mean radii` over the others."""
-        backend, spreads = self.backend, cluster_means(self.backend, self.radii, self.groups)
+        backend, spreads = self.backend, self.radii.means
         ratios = backend.to_host(self._separations(self.centroids, spreads))
         # An anchor is at most its cluster's size in mean radii from the centroid.
         if (ratios < _CANCELLED * self.groups.sizes).any():
@@ -74,7 +74,7 @@ class Dispersion:
         sizes = self.groups.float_sizes[:, None]
         gaps = (found.anchors - found.anchors[0]) + found.offsets
         gaps -= (gaps * sizes).sum(axis=0) / self.n
-        return _length(gaps * self.backend.xp.sqrt(sizes))
+        return length_of(gaps * self.backend.xp.sqrt(sizes))
 
     def _separations(self, found: Centroids, spreads: Array) -> Array:
         backend, xp = self.backend, self.backend.xp
@@ -85,13 +85,3 @@ class Dispersion:
         labels = xp.arange(self.k, dtype=np.int32)
         arguments = Rule.RATIO, labels, (spreads, spreads), lambda scores: scores * least_sums
         return least_over_centroids(backend, split, split, *arguments)[0]
-
-
-def _length(values: Array) -> float:
-    """The Euclidean length, at any scale."""
-    with np.errstate(over="ignore"):
-        squares = float((values * values).sum())
-    if 1e-280 < squares < 1e280:
-        return squares**0.5
-    largest = float(abs(values).max())
-    return largest and largest * float(((values / largest) ** 2).sum()) ** 0.5

@@ -1,6 +1,7 @@
 """Centroids, and how far the points lie from them."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..._backends.deferred import Deferred
 from ..._backends.point_loops import Groups
 from .matrices import FLOAT64, derived, gathered, per_row, reduced, scaling
 
+_Totals = tuple[Array, float, float]
 _TABLES = 10  # float64 arrays with a row per cluster that a score may hold at once
 
 
@@ -60,6 +62,54 @@ def radii(backend: Backend, X: Array, groups: Groups, anchors: Array, offsets: A
     return lengths if X.order is None else lengths[backend.asarray(X.order)]
 
 
+class RadiusTotals:
+    """What Davies-Bouldin and Calinski-Harabasz need of the radii, which stay with a deferred X's blocks."""
+
+    def __init__(self, backend: Backend, X: Array, groups: Groups, found: Centroids) -> None:
+        self.backend, self.groups = backend, groups
+        if isinstance(X, Deferred):
+            codes = _stored_codes(backend, X, groups)
+            totals = reduced(backend, X, _block_totals, _merged_totals, lambda rows: (codes[rows], *found))
+            sums, self.length, self.largest = totals
+            self.means = sums[:, 0] / groups.float_sizes
+        else:
+            self._radii = backend.radii(X, groups, *found)
+            self.largest = self._radii.max()
+
+    @cached_property
+    def means(self) -> Array:
+        """By cluster."""
+        return cluster_means(self.backend, self._radii, self.groups)
+
+    @cached_property
+    def length(self) -> float:
+        """The root of the sum of all their squares."""
+        return length_of(self._radii)
+
+
+def length_of(values: Array) -> float:
+    """The Euclidean length, at any scale."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = float((values * values).sum())
+        if 1e-280 < squares < 1e280:
+            return squares**0.5
+        largest = float(abs(values).max())
+        return largest and largest * float(((values / largest) ** 2).sum()) ** 0.5
+
+
+def _block_totals(backend: Backend, block: Array, codes: Array, anchors: Array, offsets: Array) -> _Totals:
+    groups = _block_groups(backend, codes, len(anchors))
+    lengths = backend.radii(block, groups, anchors, offsets)
+    sums = _sums_of_present(backend, lengths.reshape(-1, 1), groups, backend.xp.zeros((len(anchors), 1)))
+    return sums, length_of(lengths), float(lengths.max())
+
+
+def _merged_totals(first: _Totals, second: _Totals) -> _Totals:
+    # NumPy's maximum keeps a NaN, which tells the caller that X is not finite.
+    largest = float(np.maximum(first[2], second[2]))
+    return _added(first[0], second[0]), math.hypot(first[1], second[1]), largest
+
+
 def _require_room(backend: Backend, k: int, d: int) -> None:
     if backend.cap is not None and (needed := _TABLES * 8 * k * d) > backend.cap:
         raise MemoryError(
@@ -82,18 +132,20 @@ def _block_groups(backend: Backend, codes: Array, k: int) -> Groups:
 
 
 def _block_sums(backend: Backend, block: Array, codes: Array, anchors: Array) -> Array:
-    groups = _block_groups(backend, codes, len(anchors))
-    if groups.sizes.all():
+    return _sums_of_present(backend, block, _block_groups(backend, codes, len(anchors)), anchors)
+
+
+def _sums_of_present(backend: Backend, block: Array, groups: Groups, anchors: Array) -> Array:
+    """The loop takes no empty group, and a block may lack some clusters."""
+    is_present = groups.sizes > 0
+    if is_present.all():
         return backend.cluster_sums(block, groups, anchors)
-    # The loop takes no empty group.
-    is_present, sums = groups.sizes > 0, backend.xp.zeros_like(anchors)
+    sums = backend.xp.zeros_like(anchors)
     if is_present.any():
         numbers = backend.asarray(np.append(is_present.cumsum() - 1, -1).astype(np.int32))
-        groups, present = (
-            Groups(backend, numbers[groups.codes], groups.sizes[is_present]),
-            backend.asarray(is_present),
-        )
-        sums[present] = backend.cluster_sums(block, groups, anchors[present])
+        present = backend.asarray(is_present)
+        renumbered = Groups(backend, numbers[groups.codes], groups.sizes[is_present])
+        sums[present] = backend.cluster_sums(block, renumbered, anchors[present])
     return sums
 
 
