@@ -35,6 +35,12 @@ class Groups:
         groups.order = backend.xp.arange(len(codes))
         return groups
 
+    def without_empty(self) -> "Groups":
+        """The groups that have rows, numbered anew. The loops take no others."""
+        is_present = self.sizes > 0
+        numbers = self.backend.asarray(np.append(is_present.cumsum() - 1, -1).astype(np.int32))
+        return Groups(self.backend, numbers[self.codes], self.sizes[is_present])
+
     def sorted(self) -> "Groups":
         """The groups of the rows once they stand in `order`."""
         return self.in_order(self.backend, self.codes[self.order], self.sizes)

@@ -82,9 +82,8 @@ def _between_directions(directions: Directions, groups: Groups) -> Extent:
     zeros = backend.to_host(xp.bincount(groups.codes[is_zero], minlength=len(groups.sizes)))
     sizes, found = groups.sizes - zeros, Extent(np.inf, 0.0)
     if sizes.any():
-        renumbered = backend.asarray(((sizes > 0).cumsum() - 1).astype(np.int32))[groups.codes]
-        codes = xp.where(is_zero | (groups.codes < 0), np.int32(-1), renumbered)
-        found = _chords(directions, Groups(backend, codes, sizes[sizes > 0]))
+        codes = xp.where(is_zero, np.int32(-1), groups.codes)
+        found = _chords(directions, Groups(backend, codes, sizes).without_empty())
     has_company = bool(((zeros > 0) & (groups.sizes > 1)).any())
     return Extent(min(found.separation, 2**0.5), max(found.diameter, 2**0.5 * has_company))
 

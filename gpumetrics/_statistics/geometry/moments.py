@@ -142,10 +142,8 @@ def _sums_of_present(backend: Backend, block: Array, groups: Groups, anchors: Ar
         return backend.cluster_sums(block, groups, anchors)
     sums = backend.xp.zeros_like(anchors)
     if is_present.any():
-        numbers = backend.asarray(np.append(is_present.cumsum() - 1, -1).astype(np.int32))
         present = backend.asarray(is_present)
-        renumbered = Groups(backend, numbers[groups.codes], groups.sizes[is_present])
-        sums[present] = backend.cluster_sums(block, renumbered, anchors[present])
+        sums[present] = backend.cluster_sums(block, groups.without_empty(), anchors[present])
     return sums
 
 

@@ -175,8 +175,8 @@ def _spatial_cells(space: Space) -> Cells:
     space.release()
     sizes = backend.to_host(xp.bincount(seeds))
     codes = xp.full(len(space.X), -1, np.int32)
-    codes[space.original_groups.order] = backend.asarray((sizes > 0).cumsum() - 1)[seeds]
-    groups = Groups(backend, codes, sizes[sizes > 0])
+    codes[space.original_groups.order] = seeds
+    groups = Groups(backend, codes, sizes).without_empty()
     clusters = space.original_groups.codes[groups.order]
     host_clusters = backend.to_host(clusters)
     lowest, highest = (

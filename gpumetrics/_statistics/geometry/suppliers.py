@@ -77,8 +77,8 @@ class SparsePrecomputed(Supplier):
         super().__init__(backend, matrix.shape[0], 2e-9)
         self.matrix = matrix
         require_square(matrix)
-        starts = range(0, self.n, height := max(1, backend.workspace // (32 * self.n)))
-        greatest = max(check_distances(matrix[start : start + height].toarray(), start) for start in starts)
+        spans = ranges(self.n, backend.workspace // (32 * self.n))
+        greatest = max(check_distances(matrix[start:stop].toarray(), start) for start, stop in spans)
         self.scale = _distance_scale(greatest)
 
     def distances(self, rows: Array) -> Array:
