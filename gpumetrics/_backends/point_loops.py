@@ -6,7 +6,7 @@ from abc import abstractmethod
 import numpy as np
 
 from .runtime import Array, Runtime
-from .work import Compressed, Pairs, Rates, Rule, Source
+from .work import Compressed, Pairs, RadiusTotals, Rates, Rule, Source
 
 
 class Groups:
@@ -46,6 +46,16 @@ class Groups:
         return self.in_order(self.backend, self.codes[self.order], self.sizes)
 
 
+def length_of(values: Array) -> float:
+    """The Euclidean length, at any scale."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = float((values * values).sum())
+        if 1e-280 < squares < 1e280:
+            return squares**0.5
+        largest = float(abs(values).max())
+        return largest and largest * float(((values / largest) ** 2).sum()) ** 0.5
+
+
 class PointLoops(Runtime):
     """`X` is a matrix of any real type and strides. Other arrays are contiguous: row indexes int64, labels
     int32, and numbers float64 unless they are said to have the type of the tiles.
@@ -56,7 +66,8 @@ class PointLoops(Runtime):
     least_chunk_bytes: int  # array operations on less than this are mostly overhead
 
     @abstractmethod
-    def rates(self, source: Source) -> Rates: ...
+    def rates(self, source: Source | None) -> Rates:
+        """None stands for any `Block`."""
 
     def gains_from_centres(self, pairs: Pairs) -> bool:
         """Whether `tile_sums` would be faster with `pairs.centres`."""
@@ -92,6 +103,12 @@ class PointLoops(Runtime):
     @abstractmethod
     def radii(self, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
         """Per row, the length of `row - anchor - offset` of its cluster, at any scale; 0 in no cluster."""
+
+    @abstractmethod
+    def radius_totals(
+        self, X: Array, groups: Groups, anchors: Array, offsets: Array, by_cluster: bool
+    ) -> RadiusTotals:
+        """Of those `radii`. It has sums only if `by_cluster`."""
 
     @abstractmethod
     def tile_sums(self, source: Source, rows: Array, items: np.ndarray, out: Array, mirrored: bool) -> None:

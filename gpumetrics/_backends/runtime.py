@@ -4,17 +4,15 @@ import math
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from .crew import Crew, Result, Task
 from .progress import Progress
 
 # A NumPy or a CuPy array. The two share no static type, and CuPy is optional.
 Array: TypeAlias = Any
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _DLPACK_CUDA = (2, 13)  # plain and managed device memory
 
@@ -41,7 +39,7 @@ class Runtime(ABC):
         self.input_device = input_device
         self.threads = threads
         self.progress = Progress(False)
-        self._pool: Any = None
+        self._crew: Crew | None = None
 
     def __enter__(self) -> Self:
         if self.cap is not None:
@@ -51,8 +49,8 @@ class Runtime(ABC):
 
     def __exit__(self, *error: object) -> None:
         self.progress.close(finished=error[0] is None)
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+        if self._crew is not None:
+            self._crew.dismiss()
 
     @property
     def window(self) -> int:
@@ -90,25 +88,5 @@ class Runtime(ABC):
         helpers = min(self.threads, len(tasks)) - 1
         if helpers < 1:
             return [function(task) for task in tasks]
-        if self._pool is None:
-            from concurrent.futures import ThreadPoolExecutor
-
-            # One pool per call: a global one would hang in a forked child.
-            self._pool = ThreadPoolExecutor(self.threads - 1)
-        results: list[Any] = [None] * len(tasks)
-        waiting = iter(range(len(tasks)))
-
-        def work() -> None:
-            try:
-                for index in waiting:
-                    results[index] = function(tasks[index])
-            finally:
-                # After an error or Ctrl-C, leave nothing for the other threads to start.
-                for _ in waiting:
-                    pass
-
-        running = [self._pool.submit(work) for _ in range(helpers)]
-        work()
-        for future in running:
-            future.result()
-        return results
+        self._crew = self._crew or Crew()
+        return self._crew.map(function, tasks, helpers)

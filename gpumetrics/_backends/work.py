@@ -68,12 +68,21 @@ class Compressed(NamedTuple):
     values: Array
 
 
+class RadiusTotals(NamedTuple):
+    """Of the distances of rows from their centroids."""
+
+    sums: Array  # by cluster, or None
+    length: float  # the root of the sum of all their squares, at any scale. Not finite unless all of them are
+    largest: float
+
+
 class Rates(NamedTuple):
     """What planning needs to know about a machine. Times are rough, and only their ratios decide."""
 
     tile_rows: int  # an item costs as if its rows were rounded up to a multiple of this
     tile_columns: int  # the same for its columns
     setup_columns: int  # starting on a tile of rows costs as much as this many more columns
+    least_pairs: int  # smaller items cost more to plan than they gain
     slots: int  # items that must be under way to keep the machine busy
     pair_seconds: float  # for one pair, with the machine busy
     element_seconds: float  # for one element of an array operation

@@ -19,7 +19,7 @@ _MOST_ROWS = 2**31 - 256  # a tile past the last row still has 32-bit indexes
 
 
 def is_sparse(X: object) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
+    sparse = None if isinstance(X, np.ndarray) else sys.modules.get("scipy.sparse")
     return sparse is not None and sparse.issparse(X)
 
 

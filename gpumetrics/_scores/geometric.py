@@ -8,7 +8,7 @@ from .._statistics.geometry.dunn import Extent
 
 def davies_bouldin(dispersion: Dispersion) -> float:
     separations = dispersion.separations()
-    return inf if separations.min() < 1e-300 else float((1 / separations).mean())
+    return inf if separations.min() < 1e-300 else float((1 / separations).sum()) / len(separations)
 
 
 def calinski_harabasz(dispersion: Dispersion) -> float:

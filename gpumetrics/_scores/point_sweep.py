@@ -76,7 +76,7 @@ def _scores_of(
                 silhouettes = float(scorer(points, groups)(None).values.sum())
         yield "silhouette", silhouettes
     if wanted := names & _OF_DISPERSION.keys():
-        dispersion = Dispersion(points, groups)
+        dispersion = Dispersion(points, groups, by_cluster="davies_bouldin" in wanted)
         yield from ((name, _OF_DISPERSION[name](dispersion)) for name in wanted)
     if "dunn" in names:
         yield "dunn", geometric.dunn(extent(points, groups))

@@ -12,6 +12,8 @@ from .axes import Stack, count_labels, find_axes, is_in_place, look_up, ranked
 from .named_table import united
 from .pieces import each_piece
 
+_LONGEST_CAST = 2**20  # labels; a look-up is slower on one thread, but takes them all
+
 
 class Partition:
     """Clusters numbered from 0 in the sorted order of their labels."""
@@ -35,8 +37,10 @@ def partition(backend: Backend, labeling: Labeling, *, noise: Any = None) -> Par
         counts[noise_position] = 0
     values, ranks = ranked(labeling, axes, counts > 0)
     is_dense = ranks is None and axes.fields.item(0, LOW) == 0
-    if is_dense and axes.values.dtype == np.int32 and is_in_place(backend, axes.values):
-        return Partition(axes.values[0], counts, lambda: labeling.labels_of(values))
+    is_quick_to_cast = axes.values.dtype == np.int32 or len(labeling) <= _LONGEST_CAST
+    if is_dense and is_quick_to_cast and is_in_place(backend, axes.values):
+        codes = axes.values[0].astype(np.int32, copy=False)
+        return Partition(codes, counts, lambda: labeling.labels_of(values))
     ranks = np.arange(len(counts)) if ranks is None else ranks
     sizes = np.empty(len(values) + 1, np.int64)  # the last takes the unused positions
     sizes[ranks] = counts

@@ -100,4 +100,5 @@ def _of_dispersion(
     points, labeling = read_inputs(X, labels)
     with backend_for(backend, points, labeling.values, None, progress=progress) as runtime:
         groups, _ = clusters_of(runtime, labeling)
-        return formula(Dispersion(PointSet(runtime, points, Metric("euclidean")), groups))
+        by_cluster = formula is geometric.davies_bouldin
+        return formula(Dispersion(PointSet(runtime, points, Metric("euclidean")), groups, by_cluster))

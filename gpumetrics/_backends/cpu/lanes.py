@@ -4,10 +4,13 @@ A value spans several registers, and LLVM splits it to fit the machine. `like` i
 type sets the number of lanes. Loads and stores count elements from the start of a contiguous array.
 """
 
+import ctypes
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, config
@@ -22,6 +25,12 @@ REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES el
 VECTOR_BYTES = 256 if REGISTER_BYTES == 64 else 64
 
 _INDEX = ir.IntType(32)
+
+
+def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An empty array that starts a cache line. A vector that straddles two takes twice as long to move."""
+    raw = np.empty(math.prod(shape) * dtype.itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw)) % 64)
 
 
 class Lanes(types.Type):
@@ -43,14 +52,24 @@ def _like(dtype: Any, array: Any) -> Lanes:
     return Lanes(dtype, VECTOR_BYTES * 8 // array.dtype.bitwidth)
 
 
-def _spread(context: Any, builder: Any, value: Any, value_type: Any, lanes: Lanes) -> Any:
+def counting(integer: Any, count: int) -> Any:
+    return ir.Constant(ir.VectorType(integer, count), list(range(count)))
+
+
+def shuffled(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(picks)), list(picks)))
+
+
+def spread(builder: Any, value: Any, count: int) -> Any:
+    undefined = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
+    first = builder.insert_element(undefined, value, _INDEX(0))
+    return shuffled(builder, first, undefined, [0] * count)
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, value_type: Any, lanes: Lanes) -> Any:
     if isinstance(value_type, Lanes):
         return value
-    undefined = ir.Constant(context.get_value_type(lanes), ir.Undefined)
-    first = builder.insert_element(
-        undefined, context.cast(builder, value, value_type, lanes.dtype), _INDEX(0)
-    )
-    return builder.shuffle_vector(first, undefined, ir.Constant(ir.VectorType(_INDEX, lanes.count), None))
+    return spread(builder, context.cast(builder, value, value_type, lanes.dtype), lanes.count)
 
 
 def _call(builder: Any, name: str, *operands: Any) -> Any:
@@ -73,7 +92,7 @@ def elementwise(emit: Callable[..., Any], *functions: Any, result: Any = None) -
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes: Any = first_lanes(signature.args)
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_spread(context, builder, *pair, lanes) for pair in pairs))
+        return emit(builder, *(_as_lanes(context, builder, *pair, lanes) for pair in pairs))
 
     unary = emit.__code__.co_argcount == 2
     typer = (lambda a: result_type(a)) if unary else (lambda a, b: result_type(a, b))
@@ -122,7 +141,7 @@ elementwise(_widen, widen, result=types.float64)
 def splat(typing: Any, value: Any, like: Any) -> Any:
     """`value` in every lane."""
     lanes = _like(value, like)
-    return lanes(value, like), lambda context, code, _, values: _spread(
+    return lanes(value, like), lambda context, code, _, values: _as_lanes(
         context, code, values[0], value, lanes
     )
 
@@ -138,7 +157,7 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen`, which may be a scalar, in the lanes of `mask`, and `otherwise` in the rest."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.select(values[0], _spread(context, builder, values[1], chosen, otherwise), values[2])
+        return builder.select(values[0], _as_lanes(context, builder, values[1], chosen, otherwise), values[2])
 
     return otherwise(mask, chosen, otherwise), lower
 
@@ -150,8 +169,8 @@ def total(typing: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         [vector] = values
         while (half := vector.type.count // 2) > 0:
-            picks = (ir.Constant(ir.VectorType(_INDEX, half), list(range(at, at + half))) for at in (0, half))
-            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, pick) for pick in picks))
+            halves = (shuffled(builder, vector, vector, range(at, at + half)) for at in (0, half))
+            vector = builder.fadd(*halves)
         return builder.extract_element(vector, _INDEX(0))
 
     return lanes.dtype(lanes), lower

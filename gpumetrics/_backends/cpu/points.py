@@ -1,6 +1,8 @@
 """The CPU back end's loops over points: cuts each into tasks for the threads."""
 
+import functools
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,42 +16,43 @@ from ..work import (
     ROW_START,
     ROW_STOP,
     SPAN,
-    Block,
     Compressed,
     Norm,
     Pairs,
+    RadiusTotals,
     Rates,
     Rule,
     Source,
 )
 from . import knots as knot_loops
+from . import moments, sources, sparse, tiles
 from . import rows as row_loops
-from . import sources, sparse, tiles
 from .jit import read_only
-from .lanes import REGISTER_BYTES, VECTOR_BYTES
+from .lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
 from .scalars import readable
+from .strips import SQUARE, strip_for
 
 _TASK_SECONDS = 1e-4  # shorter work does not repay waking a thread
 _TASKS_PER_THREAD = 8
 _TASK_ELEMENTS = 2**17  # about that long, in a pass over X
 _ROW_ELEMENTS = 8  # starting on a row costs as much as this many more
-_MOST_TABLES = 256
+_MOMENT_TASK_ELEMENTS = 2**19  # the same two, for the quicker passes of moments.py
+_MOMENT_ROW_ELEMENTS = 3
+_MOST_PARTS = 256
 _SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # against Euclidean
 
 
 class CpuPointLoops(PointLoops):
     least_chunk_bytes = 2**18
 
-    def rates(self, source: Source) -> Rates:
-        if isinstance(source, Block):
-            itemsize, core_seconds = 8, 1e-9
-        else:
-            itemsize = source.left.itemsize
-            slowdown = 8 if (source.norm, source.p) == (Norm.MINKOWSKI, 2) else _SLOWDOWNS.get(source.norm, 1)
-            # The root and the reduction cost about as much as `itemsize` more coordinates, twice over.
-            operations = source.left.shape[1] * slowdown + 2 * itemsize
-            core_seconds = operations * itemsize / REGISTER_BYTES * 1.35e-10
-        return Rates(VECTOR_BYTES // itemsize, 4, 24, self.threads, core_seconds / self.threads, 1e-9, 1e-4)
+    def rates(self, source: Source | None) -> Rates:
+        if not isinstance(source, Pairs):
+            return _rates(self.threads, 8, 1e-9)
+        itemsize = source.left.itemsize
+        slowdown = 8 if source.norm == Norm.MINKOWSKI and source.p == 2 else _SLOWDOWNS.get(source.norm, 1)
+        # The root and the reduction cost about as much as `itemsize` more coordinates, twice over.
+        operations = source.left.shape[1] * slowdown + 2 * itemsize
+        return _rates(self.threads, itemsize, operations * itemsize / REGISTER_BYTES * 1.35e-10)
 
     def synchronize(self) -> None:
         """CPU loops have finished when they return."""
@@ -75,29 +78,50 @@ class CpuPointLoops(PointLoops):
         return out, is_empty
 
     def cluster_sums(self, X: Array, groups: Groups, anchors: Array) -> Array:
-        n, k = len(X), len(anchors)
+        (n, d), k, like = X.shape, len(anchors), strip_for(X.shape[1])
+        padded = -(-d // len(like)) * len(like)
         # Private tables for ranges of rows while they are cheap; past that, threads share out the clusters.
-        tasks = n * (X.shape[1] + _ROW_ELEMENTS) // (2 * _TASK_ELEMENTS)
-        tables = max(1, min(tasks, _MOST_TABLES, n // (32 * k), self.workspace // (4 * anchors.nbytes)))
-        shares = self.threads if tables == 1 and X.size > 4 * _TASK_ELEMENTS else 1
-        sums = np.zeros((tables, *anchors.shape))
-        X, codes = readable(X), read_only(groups.codes)
+        tasks = _moment_tasks(X)
+        parts = max(1, min(tasks, n // (32 * k), self.workspace // (32 * k * padded)))
+        shares = self.threads if parts == 1 < tasks else 1
+        sums = aligned((parts, _interleaved_tables(n, k * padded), k, padded), anchors.dtype)
+        sums.fill(0)
+        codes = read_only(groups.codes)
 
-        def add(task: tuple[int, int]) -> None:
-            table, share = task
-            rows = n * table // tables, n * (table + 1) // tables
+        def add(task: int) -> None:
+            part, share = divmod(task, shares)
+            rows = n * part // parts, n * (part + 1) // parts
             clusters = k * share // shares, k * (share + 1) // shares
-            row_loops.cluster_sums(*rows, X, codes, *clusters, anchors, sums[table])
+            moments.cluster_sums(*rows, *moments.reading(X), codes, clusters, anchors, sums[part])
 
-        self.map(add, list(itertools.product(range(tables), range(shares))))
-        return sums[0] if tables == 1 else sums.sum(axis=0)
+        self.map(add, range(parts * shares))
+        return _total(sums)[:, :d]
 
     def radii(self, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
-        out = np.empty(len(X))
-        self._over_rows(
-            row_loops.radii, *X.shape, readable(X), read_only(groups.codes), anchors, offsets, out
-        )
+        out, codes = np.empty(len(X)), read_only(groups.codes)
+
+        def measure(start: int, stop: int) -> None:
+            moments.radii(start, stop, *moments.reading(X), codes, (anchors, offsets), out)
+
+        self._over_rows(measure, *X.shape)
         return out
+
+    def radius_totals(
+        self, X: Array, groups: Groups, anchors: Array, offsets: Array, by_cluster: bool
+    ) -> RadiusTotals:
+        n, k = len(X), len(anchors)
+        parts = min(_moment_tasks(X), max(4, n // (8 * k)))
+        sums = np.zeros((parts, _interleaved_tables(n, k) * by_cluster, k))
+        inputs = read_only(groups.codes), (anchors, offsets)
+
+        def add(part: int) -> tuple[float, float]:
+            rows = n * part // parts, n * (part + 1) // parts
+            return moments.radius_totals(
+                *rows, *moments.reading(X), *inputs, np.empty(moments.BLOCK_ROWS), sums[part]
+            )
+
+        lengths, greatest = zip(*self.map(add, range(parts)), strict=True)
+        return RadiusTotals(_total(sums) if by_cluster else None, math.hypot(*lengths), max(greatest))
 
     def tile_sums(self, source: Source, rows: Array, items: np.ndarray, out: Array, mirrored: bool) -> None:
         self._over_items(tiles.sums, source, rows, items, out.reshape(-1), mirrored)
@@ -194,8 +218,9 @@ class CpuPointLoops(PointLoops):
         typed, dtype, panel_rows = sources.typed(source)
 
         def run(task: np.ndarray) -> None:
-            scratch = _aligned_vectors(panel_rows + SPAN, dtype)
-            loop(typed, rows, task, scratch[:panel_rows], scratch[panel_rows:], *arguments)
+            # `pack` writes whole squares, and so past the panel's end.
+            scratch = aligned((panel_rows + SQUARE + SPAN, VECTOR_BYTES // dtype.itemsize), dtype)
+            loop(typed, rows, task, scratch[:panel_rows], scratch[-SPAN:], *arguments)
 
         self.map(run, self._tasks(source, items) if len(items) > 1 and self.threads > 1 else [items])
 
@@ -204,9 +229,7 @@ class CpuPointLoops(PointLoops):
         rates = self.rates(source)
         heights = np.maximum(items[:, ROW_STOP] - items[:, ROW_START], rates.tile_rows)
         pairs = (heights * (items[:, COLUMN_STOP] - items[:, COLUMN_START] + rates.setup_columns)).cumsum()
-        count = max(
-            1, min(self.threads * _TASKS_PER_THREAD, int(pairs[-1] * rates.pair_seconds / _TASK_SECONDS))
-        )
+        count = max(1, min(self.threads * _TASKS_PER_THREAD, int(pairs[-1]) // rates.least_pairs))
         cuts = [
             0,
             *pairs.searchsorted(np.arange(1, count) * (pairs[-1] / count), "right").tolist(),
@@ -215,7 +238,30 @@ class CpuPointLoops(PointLoops):
         return [items[start:stop] for start, stop in itertools.pairwise(cuts) if start < stop]
 
 
-def _aligned_vectors(count: int, dtype: np.dtype) -> np.ndarray:
-    """A vector that straddles two cache lines takes twice as long to load."""
-    raw = np.empty(count * VECTOR_BYTES + 64, np.uint8)
-    return np.ndarray((count, VECTOR_BYTES // dtype.itemsize), dtype, raw, -raw.ctypes.data % 64)
+@functools.lru_cache
+def _rates(threads: int, itemsize: int, core_seconds: float) -> Rates:
+    return Rates(
+        tile_rows=VECTOR_BYTES // itemsize,
+        tile_columns=4,
+        setup_columns=12,
+        least_pairs=int(_TASK_SECONDS / core_seconds),
+        slots=threads,
+        pair_seconds=core_seconds / threads,
+        element_seconds=1e-9,
+        step_seconds=1e-4,
+    )
+
+
+def _moment_tasks(X: np.ndarray) -> int:
+    """Never by the number of threads, which would then change the order of the sums."""
+    return max(1, min(_MOST_PARTS, len(X) * (X.shape[1] + _MOMENT_ROW_ELEMENTS) // _MOMENT_TASK_ELEMENTS))
+
+
+def _interleaved_tables(n: int, entries: int) -> int:
+    """See moments.py. Several pay only for many rows, and only while they stay in the first-level cache."""
+    return 4 if n >= 4096 and entries <= 1024 else 1
+
+
+def _total(tables: np.ndarray) -> np.ndarray:
+    """Over the first two axes."""
+    return tables[0, 0] if tables.shape[:2] == (1, 1) else np.add.reduce(tables, (0, 1))

@@ -79,31 +79,3 @@ def unit_rows(
                 lost = (fma(-share, largest, value - base) + _lost_in_difference(value, base)) / largest
                 lost += _lost_in_difference(share, mean)
                 out[row, f] = fma(share - mean, scale, -out[row, f]) + lost * scale
-
-
-@tight_loop
-def cluster_sums(
-    start: int, stop: int, X: Any, codes: Any, low: int, high: int, anchors: Any, out: Any
-) -> None:
-    for row in range(start, stop):
-        cluster = codes[row]
-        if low <= cluster < high:
-            for f in range(X.shape[1]):
-                out[cluster, f] += element(X, row, f) - anchors[cluster, f]
-
-
-@tight_loop
-def radii(start: int, stop: int, X: Any, codes: Any, anchors: Any, offsets: Any, out: Any) -> None:
-    for row in range(start, stop):
-        cluster = codes[row]
-        squares, unit = 0.0, 1.0
-        if cluster >= 0:
-            for f in range(X.shape[1]):
-                gap = element(X, row, f) - anchors[cluster, f] - offsets[cluster, f]
-                squares = accumulate(squares, gap * gap)
-            if not 1e-280 < squares < 1e280:
-                squares, unit = 0.0, 2.0**600 if squares > 1 else 2.0**-600
-                for f in range(X.shape[1]):
-                    gap = (element(X, row, f) - anchors[cluster, f] - offsets[cluster, f]) * (1 / unit)
-                    squares = accumulate(squares, gap * gap)
-        out[row] = math.sqrt(squares) * unit

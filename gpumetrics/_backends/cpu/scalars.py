@@ -30,24 +30,27 @@ def _element(X: Any, row: Any, column: Any) -> Any:
     return lambda X, row, column: np.float64(X[np.uint64(row), np.uint64(column)])
 
 
+def half_to_double(builder: Any, bits: Any) -> Any:
+    """Of a scalar or a vector. LLVM's own conversion needs a library function on some processors."""
+
+    def shaped(scalar: Any) -> Any:
+        return ir.VectorType(scalar, bits.type.count) if isinstance(bits.type, ir.VectorType) else scalar
+
+    word, double = shaped(ir.IntType(64)), shaped(ir.DoubleType())
+    half = builder.zext(bits, word)
+    size = builder.and_(half, word(0x7FFF))
+    is_special = builder.icmp_unsigned(">=", size, word(0x7C00))
+    exponent_shift = builder.select(is_special, word(2016 << 52), word(1008 << 52))
+    normal = builder.bitcast(builder.add(builder.shl(size, word(42)), exponent_shift), double)
+    units = builder.sitofp(builder.trunc(size, shaped(ir.IntType(32))), double)
+    subnormal = builder.fmul(units, double(2.0**-24))
+    value = builder.select(builder.icmp_unsigned("<", size, word(0x400)), subnormal, normal)
+    return builder.select(builder.icmp_unsigned("==", size, half), value, builder.fneg(value))
+
+
 @intrinsic
 def _half_to_double(typing: Any, bits: Any) -> Any:
-    """By shifts, since LLVM's own conversion needs a library function on some processors."""
-
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        word, double = ir.IntType(64), ir.DoubleType()
-        half = builder.zext(values[0], word)
-        size = builder.and_(half, word(0x7FFF))
-        is_special = builder.icmp_unsigned(">=", size, word(0x7C00))
-        exponent_shift = builder.select(is_special, word(2016 << 52), word(1008 << 52))
-        normal = builder.bitcast(builder.add(builder.shl(size, word(42)), exponent_shift), double)
-        subnormal = builder.fmul(
-            builder.sitofp(builder.trunc(size, ir.IntType(32)), double), double(2.0**-24)
-        )
-        value = builder.select(builder.icmp_unsigned("<", size, word(0x400)), subnormal, normal)
-        return builder.select(builder.icmp_unsigned("==", size, half), value, builder.fneg(value))
-
-    return types.float64(types.uint16), lower
+    return types.float64(types.uint16), lambda context, builder, _, values: half_to_double(builder, *values)
 
 
 @intrinsic

@@ -14,6 +14,7 @@ from ..work import Block, Norm, Source
 from .jit import HELPER_OPTIONS, read_only
 from .lanes import at, get_row, larger, set_row, sqrt, where, zeros
 from .power import power
+from .strips import SQUARE, square_rows, transpose
 
 TILE_COLUMNS = 16  # also the most distances that are summed in float32
 _DEPTH = 128  # coordinates summed before starting afresh, to bound the rounding of long float32 sums
@@ -72,16 +73,16 @@ def fill(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
 
 
 def _pack_vectors(source: Any, rows: Any, first: int, count: int, panel: Any) -> None:
-    d = source.left.shape[1]
-    if count < panel.shape[1]:
+    d, lanes = source.left.shape[1], panel.shape[1]
+    if count <= lanes - SQUARE:
         for f in range(panel.shape[0]):
             set_row(panel, f, zeros(panel))
-    for lane in range(count):
-        start = at(rows, first + lane) * d
-        for f in range(d):
-            panel[f, lane] = at(source.left, start + f)
-        for f in range(d, panel.shape[0]):
-            panel[f, lane] = at(source.left_low, start + f - d)
+    for lane in range(0, count, SQUARE):
+        square = square_rows(first + lane, first + count - 1, rows)
+        for f in range(0, d, SQUARE):
+            transpose(source.left, square, f, panel, f * lanes + lane)
+        for f in range(0, panel.shape[0] - d, SQUARE):
+            transpose(source.left_low, square, f, panel, (d + f) * lanes + lane)
 
 
 def _pack_block(source: Any, rows: Any, first: int, count: int, panel: Any) -> None:

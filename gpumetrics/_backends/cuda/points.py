@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..point_loops import Groups
+from ..point_loops import Groups, length_of
 from ..runtime import Array
-from ..work import Compressed
+from ..work import Compressed, RadiusTotals
 from .kernel import C_TYPES, Kernel
 from .tiles import CudaTileLoops, element_strides
 
@@ -75,6 +75,14 @@ class CudaPointLoops(CudaTileLoops):
         arguments = order, len(order), groups.codes[order], anchors, offsets, out
         self._over_rows(_RADII, X, len(order), _lanes(-(-X.shape[1] // 16)), *arguments)
         return out
+
+    def radius_totals(
+        self, X: Array, groups: Groups, anchors: Array, offsets: Array, by_cluster: bool
+    ) -> RadiusTotals:
+        radii, sums = self.radii(X, groups, anchors, offsets), None
+        if by_cluster:
+            sums = self.cluster_sums(radii[:, None], groups, None)[:, 0]
+        return RadiusTotals(sums, length_of(radii), float(radii.max()))
 
     def add_absolute_sums(
         self, coordinates: Array, knots: Array, costs: Array, sizes: Array, out: Array

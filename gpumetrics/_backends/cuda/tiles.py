@@ -43,9 +43,9 @@ def element_strides(matrix: Array) -> tuple[int, int]:
 class CudaTileLoops(PointLoops):
     device: Any
 
-    def rates(self, source: Source) -> Rates:
+    def rates(self, source: Source | None) -> Rates:
         card = _card(self.xp, self.device.id)
-        if isinstance(source, Block):
+        if not isinstance(source, Pairs):
             itemsize, instructions = 8, 400.0
         else:
             itemsize, d = source.left.itemsize, source.left.shape[1]
@@ -53,13 +53,14 @@ class CudaTileLoops(PointLoops):
             instructions = (per_coordinate * d + 28) * (card.double_slowdown if itemsize == 8 else 1)
         pair_seconds = instructions / (card.multiprocessors * 128 * 1.7e9)
         return Rates(
-            _ROWS,
-            256 // itemsize,
-            8,
-            3 * card.multiprocessors,
-            pair_seconds,
-            1.5e-9 / card.multiprocessors,
-            3e-4,
+            tile_rows=_ROWS,
+            tile_columns=256 // itemsize,
+            setup_columns=8,
+            least_pairs=256 * _ROWS,
+            slots=3 * card.multiprocessors,
+            pair_seconds=pair_seconds,
+            element_seconds=1.5e-9 / card.multiprocessors,
+            step_seconds=3e-4,
         )
 
     def gains_from_centres(self, pairs: Pairs) -> bool:

@@ -5,20 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from ..._backends import Array
-from ..._backends.point_loops import Groups
+from ..._backends.point_loops import Groups, length_of
 from ..._backends.work import Rule
-from .moments import (
-    Centroids,
-    RadiusTotals,
-    centroids,
-    exact_centroids,
-    has_room,
-    in_range,
-    length_of,
-    power_of_two_scale,
-)
+from .moments import Centroids, centroids, exact_centroids, radius_totals
 from .nearest import least_over_centroids
 from .pointset import PointSet
+from .scales import has_room, in_range, power_of_two_scale
 from .space import DOUBLE
 
 # Centroids carry 1e-16 of the terms that were summed. Gaps below this share of those are found again.
@@ -26,8 +18,9 @@ _CANCELLED = 1e-5
 
 
 class Dispersion:
-    def __init__(self, points: PointSet, groups: Groups) -> None:
-        self.backend, self.groups, self._X = points.backend, groups, points.X
+    def __init__(self, points: PointSet, groups: Groups, by_cluster: bool) -> None:
+        """`separations` needs `by_cluster`."""
+        self.backend, self.groups, self._X, self._by_cluster = points.backend, groups, points.X, by_cluster
         self.n, self.k = int(groups.starts[-1]), len(groups.sizes)
         with np.errstate(over="ignore", invalid="ignore"):
             self._measure()
@@ -37,10 +30,11 @@ class Dispersion:
             self._measure()
 
     def _measure(self) -> None:
-        xp = self.backend.xp
         self.centroids = centroids(self.backend, self._X, self.groups)
-        self.radii = RadiusTotals(self.backend, self._X, self.groups, self.centroids)
-        self._largest = float(xp.maximum(self.radii.largest, abs(self.centroids.anchors).max()))
+        self.radii = radius_totals(self.backend, self._X, self.groups, self.centroids, self._by_cluster)
+        self._largest = max(self.radii.largest, float(abs(self.centroids.anchors).max()))
+        if not self.radii.length < np.inf:
+            self._largest = np.inf
 
     def sums_of_squares(self) -> tuple[float, float]:
         """The square roots of the sums of squares between and within the clusters."""
@@ -54,7 +48,7 @@ class Dispersion:
 
     def separations(self) -> np.ndarray:
         """Per cluster, the least of `distance between centroids / sum of mean radii` over the others."""
-        backend, spreads = self.backend, self.radii.means
+        backend, spreads = self.backend, self.radii.sums / self.groups.float_sizes
         ratios = backend.to_host(self._separations(self.centroids, spreads))
         # An anchor is at most its cluster's size in mean radii from the centroid.
         if (ratios < _CANCELLED * self.groups.sizes).any():

@@ -44,9 +44,9 @@ def extent(points: PointSet, groups: Groups) -> Extent:
 
 def _under_norm(space: Space) -> tuple[Extent, float]:
     if seconds(space.rates, space.n, space.n) < space.rates.step_seconds:
-        found = _through_all_pairs(
-            space.backend, space.pairs(), space.groups.order, (space.groups.codes,) * 2
-        )
+        labels = space.groups.codes, space.groups.codes
+        ranks = _through_all_pairs(space.backend, space.ranking_pairs(), space.groups.order, labels)
+        found = Extent(*map(space.distance_of, ranks))
         return found, min(found)
     with space.backend.progress.part(0.5):
         gap = separation(space) if space.k > 1 else np.inf

@@ -12,19 +12,15 @@ _ANY_PARTS = 2**30
 
 
 class Extreme:
-    """A running least score: a distance under NEAREST, and minus a distance under FARTHEST."""
+    """The least distance so far under NEAREST, and the greatest under FARTHEST."""
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
-        self.least = np.inf if rule == Rule.NEAREST else 0.0
-
-    @property
-    def distance(self) -> float:
-        return abs(self.least)
+        self.distance = np.inf if rule == Rule.NEAREST else 0.0
 
     @property
     def is_final(self) -> bool:
-        return self.rule == Rule.NEAREST and self.least == 0
+        return self.rule == Rule.NEAREST and self.distance == 0
 
     def visit(self, space: Space, labels: Array, rows: Array, items: np.ndarray) -> None:
         """`labels` are those of the sorted points, whose groups need not be the clusters."""
@@ -40,8 +36,12 @@ class Extreme:
             places = pack_outputs(items[start:stop])
             scores, columns = xp.empty(places), xp.empty(places, np.int32)
             arguments = self.rule, both_labels, (zeros, zeros), scores, columns
-            run(backend, backend.tile_least, space.pairs(), rows, items[start:stop], *arguments)
-            self.least = min(self.least, float(scores.min()))
+            run(backend, backend.tile_least, space.ranking_pairs(), rows, items[start:stop], *arguments)
+            least = float(scores.min())
+            if self.rule == Rule.NEAREST:
+                self.distance = min(self.distance, space.distance_of(least))
+            else:
+                self.distance = max(self.distance, space.distance_of(max(0.0, -least)))
 
     def visit_listed(
         self, space: Space, labels: Array, rows: Array, counts: np.ndarray, first: int = 0

@@ -1,7 +1,6 @@
 """Centroids, and how far the points lie from them."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.deferred import Deferred
 from ..._backends.point_loops import Groups
-from .matrices import FLOAT64, derived, gathered, per_row, reduced, scaling
+from ..._backends.work import RadiusTotals
+from .matrices import FLOAT64, gathered, per_row, reduced, scaling
 
-_Totals = tuple[Array, float, float]
 _TABLES = 10  # float64 arrays with a row per cluster that a score may hold at once
 
 
@@ -62,52 +61,32 @@ def radii(backend: Backend, X: Array, groups: Groups, anchors: Array, offsets: A
     return lengths if X.order is None else lengths[backend.asarray(X.order)]
 
 
-class RadiusTotals:
-    """What Davies-Bouldin and Calinski-Harabasz need of the radii, which stay with a deferred X's blocks."""
-
-    def __init__(self, backend: Backend, X: Array, groups: Groups, found: Centroids) -> None:
-        self.backend, self.groups = backend, groups
-        if isinstance(X, Deferred):
-            codes = _stored_codes(backend, X, groups)
-            totals = reduced(backend, X, _block_totals, _merged_totals, lambda rows: (codes[rows], *found))
-            sums, self.length, self.largest = totals
-            self.means = sums[:, 0] / groups.float_sizes
-        else:
-            self._radii = backend.radii(X, groups, *found)
-            self.largest = self._radii.max()
-
-    @cached_property
-    def means(self) -> Array:
-        """By cluster."""
-        return cluster_means(self.backend, self._radii, self.groups)
-
-    @cached_property
-    def length(self) -> float:
-        """The root of the sum of all their squares."""
-        return length_of(self._radii)
+def radius_totals(
+    backend: Backend, X: Array, groups: Groups, found: Centroids, by_cluster: bool
+) -> RadiusTotals:
+    """The radii themselves stay with a deferred X's blocks."""
+    if not isinstance(X, Deferred):
+        return backend.radius_totals(X, groups, *found, by_cluster)
+    codes = _stored_codes(backend, X, groups)
+    return reduced(backend, X, _block_totals, _merged_totals, lambda rows: (codes[rows], found, by_cluster))
 
 
-def length_of(values: Array) -> float:
-    """The Euclidean length, at any scale."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        squares = float((values * values).sum())
-        if 1e-280 < squares < 1e280:
-            return squares**0.5
-        largest = float(abs(values).max())
-        return largest and largest * float(((values / largest) ** 2).sum()) ** 0.5
+def _block_totals(
+    backend: Backend, block: Array, codes: Array, found: Centroids, by_cluster: bool
+) -> RadiusTotals:
+    groups, present = _present_groups(backend, codes, len(found.anchors))
+    sums = backend.xp.zeros(len(found.anchors)) if by_cluster else None
+    if not len(groups.sizes):
+        return RadiusTotals(sums, 0.0, 0.0)
+    totals = backend.radius_totals(block, groups, found.anchors[present], found.offsets[present], by_cluster)
+    if sums is not None:
+        sums[present] = totals.sums
+    return totals._replace(sums=sums)
 
 
-def _block_totals(backend: Backend, block: Array, codes: Array, anchors: Array, offsets: Array) -> _Totals:
-    groups = _block_groups(backend, codes, len(anchors))
-    lengths = backend.radii(block, groups, anchors, offsets)
-    sums = _sums_of_present(backend, lengths.reshape(-1, 1), groups, backend.xp.zeros((len(anchors), 1)))
-    return sums, length_of(lengths), float(lengths.max())
-
-
-def _merged_totals(first: _Totals, second: _Totals) -> _Totals:
-    # NumPy's maximum keeps a NaN, which tells the caller that X is not finite.
-    largest = float(np.maximum(first[2], second[2]))
-    return _added(first[0], second[0]), math.hypot(first[1], second[1]), largest
+def _merged_totals(first: RadiusTotals, second: RadiusTotals) -> RadiusTotals:
+    sums = None if first.sums is None else _added(first.sums, second.sums)
+    return RadiusTotals(sums, math.hypot(first.length, second.length), max(first.largest, second.largest))
 
 
 def _require_room(backend: Backend, k: int, d: int) -> None:
@@ -131,19 +110,19 @@ def _block_groups(backend: Backend, codes: Array, k: int) -> Groups:
     return Groups(backend, codes, backend.to_host(backend.xp.bincount(codes + 1, minlength=k + 1))[1:])
 
 
+def _present_groups(backend: Backend, codes: Array, k: int) -> tuple[Groups, Array]:
+    """A block may lack some clusters, and the loops take no empty group. Also gives those that it has."""
+    groups = _block_groups(backend, codes, k)
+    if groups.sizes.all():
+        return groups, slice(None)
+    return groups.without_empty(), backend.asarray(np.flatnonzero(groups.sizes))
+
+
 def _block_sums(backend: Backend, block: Array, codes: Array, anchors: Array) -> Array:
-    return _sums_of_present(backend, block, _block_groups(backend, codes, len(anchors)), anchors)
-
-
-def _sums_of_present(backend: Backend, block: Array, groups: Groups, anchors: Array) -> Array:
-    """The loop takes no empty group, and a block may lack some clusters."""
-    is_present = groups.sizes > 0
-    if is_present.all():
-        return backend.cluster_sums(block, groups, anchors)
+    groups, present = _present_groups(backend, codes, len(anchors))
     sums = backend.xp.zeros_like(anchors)
-    if is_present.any():
-        present = backend.asarray(is_present)
-        sums[present] = backend.cluster_sums(block, groups.without_empty(), anchors[present])
+    if len(groups.sizes):
+        sums[present] = backend.cluster_sums(block, groups, anchors[present])
     return sums
 
 
@@ -178,20 +157,3 @@ def cluster_rms(backend: Backend, radii: Array, groups: Groups) -> Array:
     return units * backend.xp.sqrt(
         cluster_means(backend, backend.xp.square(radii / units[groups.codes]), groups)
     )
-
-
-def in_range(backend: Backend, X: Array, largest: float) -> tuple[Array, float]:
-    """X and its largest magnitude, scaled if their sums could overflow or their means be subnormal."""
-    if has_room(largest):
-        return X, largest
-    scale = power_of_two_scale(largest, 800)
-    return derived(backend, X, scaling(scale, FLOAT64, X.shape[1]), FLOAT64), largest * scale
-
-
-def has_room(largest: float) -> bool:
-    return largest == 0 or 2.0**-900 < largest < 2.0**940
-
-
-def power_of_two_scale(largest: float, exponent: int) -> float:
-    """The exact factor that takes `largest` to just below `2**exponent`, as far as one float can."""
-    return math.ldexp(1.0, min(exponent - math.frexp(largest)[1], 1023))

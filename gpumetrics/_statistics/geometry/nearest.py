@@ -8,7 +8,7 @@ from ..._backends import Array, Backend
 from ..._backends.work import Norm, Pairs, Rule, Source
 from .running import run
 from .space import DOUBLE
-from .worklists import across, ranges, round_up, seconds
+from .worklists import across, ranges, round_up
 
 # Rounding a vector costs 1e-16 of its length, which is 1e-11 of a distance of this share of its length.
 RESOLVED_SHARE = 1e-5
@@ -26,14 +26,16 @@ def least(
     """For each row, its least score over all columns, and that column."""
     xp, rates, n, k = backend.xp, backend.rates(source), len(rows), len(labels[1])
     # Few rows cannot fill a GPU, so the columns are shared out too.
-    parts = rates.slots * rates.tile_rows // max(n, 1)
-    if parts < 2 or seconds(rates, rates.slots * rates.tile_rows, k) < rates.step_seconds:
-        parts = 1
-    spans = list(ranges(k, round_up(-(-k // min(parts, _MOST_PARTS)), rates.tile_columns)))
-    items = np.concatenate([across(rates, n, *span, part * n) for part, span in enumerate(spans)])
-    scores, columns = xp.empty(len(spans) * n), xp.empty(len(spans) * n, np.int32)
+    parts = min(rates.slots * rates.tile_rows // max(n, 1), _MOST_PARTS)
+    if parts < 2 or rates.slots * rates.tile_rows * k * rates.pair_seconds < rates.step_seconds:
+        parts, items = 1, across(rates, n, 0, k)
+    else:
+        spans = list(ranges(k, round_up(-(-k // parts), rates.tile_columns)))
+        parts = len(spans)
+        items = np.concatenate([across(rates, n, *span, part * n) for part, span in enumerate(spans)])
+    scores, columns = xp.empty(parts * n), xp.empty(parts * n, np.int32)
     run(backend, backend.tile_least, source, rows, items, rule, labels, weights, scores, columns)
-    if len(spans) == 1:
+    if parts == 1:
         return scores, columns
     winners = scores.reshape(-1, n).argmin(axis=0) * n + xp.arange(n)
     return scores[winners], columns[winners]
@@ -60,7 +62,7 @@ def least_over_centroids(
     # A row that is near a centroid is about as long; for the other rows, its own centroid's length is ample.
     lengths = abs(centroids[0]).sum(axis=1)
     limits = (lengths[labels] + lengths[columns]) * RESOLVED_SHARE + DOUBLE.floor * vectors.shape[1]
-    rows = xp.flatnonzero(shortest(scores) < limits)
+    [rows] = (shortest(scores) < limits).nonzero()
     if len(rows):
         remainders = xp.zeros_like(vectors) if remainders is None else remainders
         source = Pairs(vectors, centroids[0], Norm.MINKOWSKI, 2.0, remainders, centroids[1])

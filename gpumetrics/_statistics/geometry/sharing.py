@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
-from ..._backends.work import LEVELS, SPAN, Block, Rates, Source
+from ..._backends.work import LEVELS, SPAN, Rates, Source
 from .matrices import may_copy
 from .pointset import SQUARED_METRICS, PointSet
 from .running import run
@@ -33,7 +33,7 @@ def shared_silhouettes(points: PointSet, clusterings: Sequence[Groups]) -> dict[
     # The shared pass reads every column for each few rows, so it needs them resident, at worst as float64.
     if not (points.supplier or may_copy(backend, points.X, 8 * points.X.size)):
         return {}
-    rates = backend.rates(Block(None, None, None)) if points.supplier else points.rates
+    rates = backend.rates(None) if points.supplier else points.rates
     if points.supplier:
         pass_seconds = n * n * (points.supplier.pair_seconds + rates.pair_seconds)
         savings = np.full(len(clusterings), pass_seconds)

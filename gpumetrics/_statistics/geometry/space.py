@@ -15,7 +15,8 @@ from ..._backends.work import Norm, Pairs, Rates
 from ..._inputs.metrics import Metric
 from ..._inputs.points import is_narrow
 from .matrices import FLOAT64, derived, gathered, is_remote, reduced, scaling
-from .moments import centroids, power_of_two_scale
+from .moments import centroids
+from .scales import power_of_two_scale
 from .worklists import ROUND_SECONDS, ranges
 
 Result = TypeVar("Result")
@@ -118,6 +119,15 @@ class Space:
         return Pairs(
             self.points, self.points, Norm.MINKOWSKI, 2.0, self._point_remainders, self._point_remainders
         )
+
+    def ranking_pairs(self) -> Pairs:
+        """For finding the least or the greatest distance, which needs no roots on the way."""
+        pairs = self.pairs()
+        return pairs._replace(norm=Norm.SQUARED) if pairs.norm == Norm.EUCLIDEAN else pairs
+
+    def distance_of(self, rank: float) -> float:
+        """From a value of `ranking_pairs`."""
+        return math.sqrt(rank) if self.norm == Norm.EUCLIDEAN and self.remainders is None else rank
 
     def cluster_pairs(self) -> Pairs:
         """For work lists in which each item's columns lie in one cluster."""

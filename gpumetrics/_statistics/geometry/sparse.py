@@ -9,8 +9,9 @@ from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Block, Compressed, Rule
 from ..._inputs.points import largest_magnitude
-from .moments import cluster_means, power_of_two_scale
+from .moments import cluster_means
 from .nearest import RESOLVED_SHARE, least
+from .scales import power_of_two_scale
 from .space import DOUBLE
 from .suppliers import Supplier
 from .worklists import ranges
@@ -49,7 +50,7 @@ class SparseRows(Supplier):
         super().__init__(
             backend,
             X.shape[0],
-            (3 + shared_features) * backend.rates(Block(None, None, None)).element_seconds,
+            (3 + shared_features) * backend.rates(None).element_seconds,
         )
 
     @cached_property

@@ -7,9 +7,10 @@ from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule
 from .directions import ZERO_CHORD, Directions
 from .matrices import over_rows
-from .moments import Centroids, centroids, cluster_means, cluster_rms, in_range, power_of_two_scale, radii
+from .moments import Centroids, centroids, cluster_means, cluster_rms, radii
 from .nearest import least_over_centroids
 from .pointset import PointSet
+from .scales import in_range, power_of_two_scale
 from .space import DOUBLE
 from .worklists import seconds
 

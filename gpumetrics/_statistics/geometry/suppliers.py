@@ -34,7 +34,7 @@ class Supplier(ABC):
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
         """For each range of `rows`, a source with the given columns, and its rows for them."""
         backend, row_seconds = self.backend, self.n * self.pair_seconds
-        rates = backend.rates(Block(None, None, None))
+        rates = backend.rates(None)
         backend.progress.expect(len(rows) * (row_seconds + self.n * rates.pair_seconds))
         # As few rows as keep the machine busy: on a CPU, they then stay in the cache.
         busy = max(rates.slots * rates.tile_rows, 16 * backend.least_chunk_bytes // (8 * self.n))

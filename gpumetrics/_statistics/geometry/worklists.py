@@ -54,12 +54,14 @@ def work_list(*columns: np.ndarray | int) -> np.ndarray:
 def item_pairs(rates: Rates, total_pairs: float) -> int:
     """Pairs per item: few enough to keep the machine busy and the rounds short."""
     longest = ROUND_SECONDS / rates.pair_seconds / 4
-    return max(rates.tile_rows * 256, int(min(total_pairs, longest) / (rates.slots * _WAVES)))
+    return max(rates.least_pairs, int(min(total_pairs, longest) / (rates.slots * _WAVES)))
 
 
 def across(rates: Rates, n_rows: int, column_start: int, column_stop: int, out: int = 0) -> np.ndarray:
     """Items that take all rows through one range of columns, with a result per row from `out` on."""
     width = column_stop - column_start
+    if 0 < n_rows * (width + rates.tile_columns + rates.setup_columns) <= rates.least_pairs:
+        return np.array([(0, n_rows, column_start, column_stop, out, 0)], np.int64)
     height = int(_heights(rates, item_pairs(rates, n_rows * width), width))
     starts = np.arange(0, n_rows, height)
     return work_list(starts, np.minimum(starts + height, n_rows), column_start, column_stop, starts + out)

@@ -1,0 +1,138 @@
+"""Passes over X that relate each row to its cluster. point_loops.py says what each computes.
+
+Neighbouring rows add to different tables of `sums`, whose number is a power of two, so that a run of one
+cluster does not wait for its own last addition.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from .jit import HELPER_OPTIONS, helper, tight_loop
+from .lanes import add_to, aligned, at, total
+from .scalars import accumulate, element, prefetch, readable
+from .strips import SQUARE, WIDEST, no_strip, square_rows, strip, strip_for, transpose
+
+BLOCK_ROWS = 256
+
+
+def reading(X: np.ndarray) -> tuple[Any, ...]:
+    """The arguments through which one thread's loop reads X: with room to turn over wide, scattered rows."""
+    like = strip_for(X.shape[1])
+    is_scattered = len(like) == WIDEST and X.strides[1] != X.itemsize
+    return readable(X), like, aligned((BLOCK_ROWS, WIDEST), np.dtype(np.float64)) if is_scattered else None
+
+
+@helper
+def _widths(X: Any, like: Any, turned: Any) -> tuple[int, int]:
+    """Of a row and of a piece of it. They are constants where one strip holds a row, which removes loops."""
+    d = len(like) if len(like) < WIDEST else X.shape[1]
+    return d, d if turned is None else len(like)
+
+
+def _piece(X: Any, first: int, count: int, left: int, turned: Any) -> Any:
+    """A matrix that has X's rows from `first` and columns from `left` on, and the row where those start."""
+
+
+def _turned_piece(X: Any, first: int, count: int, left: int, turned: Any) -> Any:
+    d, columns = X.shape[1], X.T
+    width = min(turned.shape[1], d - left)
+    for f in range(0, width, SQUARE):
+        square = square_rows(left + f, d - 1, None)
+        for i in range(0, count, SQUARE):
+            # The processor's own prefetcher loses track of so many short runs.
+            ahead = np.int64(X.ctypes.data) + (first + i) * X.strides[0] + (left + f + WIDEST) * X.strides[1]
+            for j in range(SQUARE if left + f + WIDEST < d else 0):
+                prefetch(ahead + j * X.strides[1])
+            transpose(columns, square, first + i, turned, i * turned.shape[1] + f)
+    return turned[:, :width], 0
+
+
+@overload(_piece, jit_options=HELPER_OPTIONS, strict=False)
+def _choose_piece(X: Any, first: Any, count: Any, left: Any, turned: Any) -> Any:
+    return (lambda X, first, count, left, turned: (X, first)) if turned is types.none else _turned_piece
+
+
+@tight_loop
+def cluster_sums(
+    start: int, stop: int, X: Any, like: Any, turned: Any, codes: Any, clusters: Any, anchors: Any, sums: Any
+) -> None:
+    """Of a range of `clusters`. The rows of `sums` are padded to whole strips."""
+    (tables, k, padded), (d, width), (low, high) = sums.shape, _widths(X, like, turned), clusters
+    padded = len(like) if len(like) < WIDEST else padded
+    for first in range(start, stop, BLOCK_ROWS):
+        count, left = min(BLOCK_ROWS, stop - first), 0
+        while left < d:
+            piece, top = _piece(X, first, count, left, turned)
+            for i in range(count):
+                cluster, f = np.int64(at(codes, first + i)), 0
+                if np.uint64(cluster - low) < np.uint64(high - low):
+                    place = ((i & tables - 1) * k + cluster) * padded + left
+                    while f < width:
+                        gap = strip(piece, top + i, f, like) - strip(anchors, cluster, left + f, like)
+                        add_to(sums, place + f, gap)
+                        f += len(like)
+            left += width
+
+
+@helper
+def _block_radii(first: int, X: Any, like: Any, turned: Any, codes: Any, centroids: Any, out: Any) -> None:
+    (anchors, offsets), (d, width), left = centroids, _widths(X, like, turned), 0
+    while left < d:
+        piece, top = _piece(X, first, len(out), left, turned)
+        for i in range(len(out)):
+            cluster, squares, f = max(at(codes, first + i), 0), no_strip(like), 0
+            while f < width:
+                gap = strip(piece, top + i, f, like) - strip(anchors, cluster, left + f, like)
+                gap = gap - strip(offsets, cluster, left + f, like)
+                squares = squares + gap * gap if f else gap * gap
+                f += len(like)
+            out[i] = total(squares) + out[i] if left else total(squares)
+        left += width
+    unusual = 0
+    for i in range(len(out)):
+        is_wanted = at(codes, first + i) >= 0
+        unusual += is_wanted & ~((out[i] > 1e-280) & (out[i] < 1e280))
+        out[i] = math.sqrt(out[i]) if is_wanted else 0.0
+    for i in range(len(out) if unusual else 0):
+        cluster = codes[first + i]
+        if cluster >= 0 and not 1e-139 < out[i] < 1e139:
+            squares_in_range, unit = 0.0, 2.0**600 if out[i] > 1 else 2.0**-600
+            for f in range(X.shape[1]):
+                share = (element(X, first + i, f) - anchors[cluster, f] - offsets[cluster, f]) * (1 / unit)
+                squares_in_range = accumulate(squares_in_range, share * share)
+            out[i] = math.sqrt(squares_in_range) * unit
+
+
+@tight_loop
+def radii(
+    start: int, stop: int, X: Any, like: Any, turned: Any, codes: Any, centroids: Any, out: Any
+) -> None:
+    for first in range(start, stop, BLOCK_ROWS):
+        _block_radii(first, X, like, turned, codes, centroids, out[first : min(first + BLOCK_ROWS, stop)])
+
+
+@tight_loop
+def radius_totals(
+    start: int, stop: int, X: Any, like: Any, turned: Any, codes: Any, centroids: Any, scratch: Any, sums: Any
+) -> tuple[float, float]:
+    """Adds to the tables of `sums`, if it has any, and returns the length and the largest."""
+    tables, length, largest = len(sums), 0.0, 0.0
+    for first in range(start, stop, BLOCK_ROWS):
+        block = scratch[: min(BLOCK_ROWS, stop - first)]
+        _block_radii(first, X, like, turned, codes, centroids, block)
+        # Through the bits, which sort as the numbers do and can be compared side by side.
+        bits, top, squares = block.view(np.uint64), np.uint64(0), 0.0
+        for i in range(len(bits)):
+            top = max(top, bits[i])
+        greatest = np.uint64(top).view(np.float64)
+        unit = 2.0**600 if greatest > 1e140 else 2.0**-600 if greatest < 1e-140 else 1.0
+        for i in range(len(block)):
+            squares = accumulate(squares, (block[i] * (1 / unit)) ** 2)
+        length, largest = math.hypot(length, math.sqrt(squares) * unit), max(largest, greatest)
+        for i in range(len(block) if tables else 0):
+            sums[np.uint64(i & tables - 1), np.uint64(max(at(codes, first + i), 0))] += block[i]
+    return length, largest
