@@ -3,7 +3,6 @@
 import re
 import signal
 import sys
-import threading
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ import gpumetrics as gm
 from gpumetrics._backends import progress
 from gpumetrics._backends.label_loops import LabelLoops
 from gpumetrics._statistics.geometry import dunn, worklists
+from tests.test_crew import helpers_leave
 
 # Random labels, which no bound helps with.
 RANDOM = np.random.default_rng(0)
@@ -67,12 +67,8 @@ def test_a_bar_appears_unasked_only_on_a_terminal_and_after_the_delay(
     assert bool(percentages(capsys)) == is_shown
 
 
-def workers():
-    return {thread for thread in threading.enumerate() if thread.name.startswith("ThreadPoolExecutor")}
-
-
 def test_ctrl_c_stops_a_call_part_way_and_leaves_nothing_behind(call, capsys, monkeypatch):
-    expected, workers_before = call(), workers()
+    expected = call()
     draw, shares = progress.Progress._draw, []
 
     def interrupt_the_third_update(self, share):
@@ -91,5 +87,5 @@ def test_ctrl_c_stops_a_call_part_way_and_leaves_nothing_behind(call, capsys, mo
         signal.signal(signal.SIGINT, handler)
     assert len(shares) == 3
     assert percentages(capsys)[-1] < 50
-    assert workers() <= workers_before
+    assert helpers_leave()
     assert call() == expected

@@ -1,66 +1,90 @@
-"""The threads of one call. A pool that outlived the call would hang in a forked child."""
+"""Threads that help a call. Starting one costs as much as a small call, so each waits briefly for another."""
 
-import _thread
+import contextlib
+import os
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_IDLE_SECONDS = 0.2
 
-class Crew:
-    """Helps the calling thread, which never waits for a helper to start or to end.
 
-    `threading` waits for both, and that takes as long as a whole small call.
-    """
-
+class _Helper(threading.Thread):
     def __init__(self) -> None:
-        self._size = 0
-        self._shifts: SimpleQueue[tuple[Any, Callable[[], None]] | None] = SimpleQueue()
+        super().__init__(name="gpumetrics", daemon=True)
+        self.shifts: SimpleQueue[tuple[Any, Callable[[], None]] | None] = SimpleQueue()
 
-    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task], helpers: int) -> list[Result]:
-        results: list[Any] = [None] * len(tasks)
-        waiting, errors = iter(range(len(tasks))), []
+    def run(self) -> None:
+        while shift := self._next_shift():
+            with shift[0]:
+                shift[1]()
+                del shift  # and with it the call's arrays
+                _idle.append(self)
 
-        def work() -> None:
-            try:
-                for index in waiting:
-                    results[index] = function(tasks[index])
-            except BaseException as error:
-                errors.append(error)
-                deque(waiting, maxlen=0)  # leave nothing for the other threads to start
-
-        locks = [_thread.allocate_lock() for _ in range(helpers)]
+    def _next_shift(self) -> Any:
+        with contextlib.suppress(Empty):
+            return self.shifts.get(timeout=_IDLE_SECONDS)
         try:
-            self._call_helpers(locks, work)
-            work()
-        finally:
-            deque(waiting, maxlen=0)
-            for lock in locks:
-                with lock:  # a helper that comes later finds no task
-                    pass
-        if errors:
-            del errors[1:]
-            raise errors.pop()
-        return results
+            _idle.remove(self)
+        except ValueError:  # a call has just chosen this helper
+            return self.shifts.get()
+        return None
 
-    def _call_helpers(self, locks: list[Any], work: Callable[[], None]) -> None:
+
+_idle: list[_Helper] = []
+
+
+def map_with_helpers(function: Callable[[Task], Result], tasks: Sequence[Task], helpers: int) -> list[Result]:
+    """The caller works too, and waits only for helpers that came in time to take a task."""
+    results: list[Any] = [None] * len(tasks)
+    waiting, errors = iter(range(len(tasks))), []
+
+    def work() -> None:
+        try:
+            for index in waiting:
+                results[index] = function(tasks[index])
+        except BaseException as error:
+            errors.append(error)
+            deque(waiting, maxlen=0)  # leave nothing for the other threads to start
+
+    locks = [threading.Lock() for _ in range(helpers)]
+    try:
         for lock in locks:
-            self._shifts.put((lock, work))
-        while self._size < len(locks):
-            self._size += 1
-            _thread.start_new_thread(_serve, (self._shifts,))
+            _call_helper((lock, work))
+        work()
+    finally:
+        deque(waiting, maxlen=0)
+        for lock in locks:
+            with lock:
+                pass
+    if errors:
+        del errors[1:]
+        raise errors.pop()  # not kept, since its traceback holds this frame
+    return results
 
-    def dismiss(self) -> None:
-        for _ in range(self._size):
-            self._shifts.put(None)
-        self._size = 0
+
+def _call_helper(shift: tuple[Any, Callable[[], None]]) -> None:
+    try:
+        _idle.pop().shifts.put(shift)
+    except IndexError:
+        helper = _Helper()
+        helper.shifts.put(shift)
+        helper.start()
 
 
-def _serve(shifts: SimpleQueue[Any]) -> None:
-    while shift := shifts.get():
-        with shift[0]:
-            shift[1]()
-        del shift  # and with it the task's arrays
+def dismiss() -> None:
+    """End the idle helpers now."""
+    with contextlib.suppress(IndexError):
+        while helper := _idle.pop():
+            helper.shifts.put(None)
+            helper.join()
+
+
+if hasattr(os, "register_at_fork"):
+    # Python warns of a fork among threads, and the child has none of them.
+    os.register_at_fork(before=dismiss, after_in_child=_idle.clear)

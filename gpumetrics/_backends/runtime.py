@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from .crew import Crew, Result, Task
+from .crew import Result, Task, map_with_helpers
 from .progress import Progress
 
 # A NumPy or a CuPy array. The two share no static type, and CuPy is optional.
@@ -39,7 +39,6 @@ class Runtime(ABC):
         self.input_device = input_device
         self.threads = threads
         self.progress = Progress(False)
-        self._crew: Crew | None = None
 
     def __enter__(self) -> Self:
         if self.cap is not None:
@@ -49,8 +48,6 @@ class Runtime(ABC):
 
     def __exit__(self, *error: object) -> None:
         self.progress.close(finished=error[0] is None)
-        if self._crew is not None:
-            self._crew.dismiss()
 
     @property
     def window(self) -> int:
@@ -88,5 +85,4 @@ class Runtime(ABC):
         helpers = min(self.threads, len(tasks)) - 1
         if helpers < 1:
             return [function(task) for task in tasks]
-        self._crew = self._crew or Crew()
-        return self._crew.map(function, tasks, helpers)
+        return map_with_helpers(function, tasks, helpers)

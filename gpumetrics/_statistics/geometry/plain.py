@@ -36,7 +36,7 @@ def symmetric_seconds(space: Space) -> float:
     bookkeeping = (
         space.n * pieces * _SUM_ELEMENTS * rates.element_seconds + pieces**2 / 2 * _ITEM_ELEMENTS * 1e-9
     )
-    return heights * widths / 2 * rates.pair_seconds + bookkeeping + 3 * rates.step_seconds
+    return heights * widths / 2 * rates.pair_seconds + bookkeeping + rates.step_seconds
 
 
 def symmetric(space: Space) -> MeanDistances:

@@ -39,7 +39,7 @@ def choose_plan(space: Space, rows: Array = None) -> Plan:
     one_sided = Plan(
         "one-sided", plain.one_sided_seconds(space, len(chosen)), lambda: plain.one_sided(space, chosen)
     )
-    if one_sided.seconds < 4 * space.rates.step_seconds:
+    if one_sided.seconds < 2 * space.rates.step_seconds:
         return one_sided
     plans = [one_sided]
     if rows is None:
