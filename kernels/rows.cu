@@ -36,8 +36,8 @@ template <class E>
 __global__ void unit_rows(MATRIX_PARAMETERS, i64 n, bool centred, bool remainders, double* out, bool* is_empty) {
   const i64 row = min(own_row(lanes), n - 1);  // spare threads take part in the sums, and write nothing
   const int lane = own_lane(lanes);
-  // Halved, so that the differences cannot overflow.
-  const double half = centred ? 0.5 : 1, base = centred ? X_AT(row, 0) / 2 : 0;
+  // Halved where the differences could overflow, and only there, since that rounds subnormals.
+  const double half = centred && fabs(X_AT(row, 0)) > 1 ? 0.5 : 1, base = centred ? X_AT(row, 0) * half : 0;
   auto value = [&](int f) { return X_AT(row, f) * half - base; };
   double largest = 0, mean = 0, squares = 0;
   for (int f = lane; f < d; f += lanes) largest = fmax(largest, fabs(value(f)));

@@ -106,7 +106,9 @@ def test_noise_counts_as_zero_and_missing_labels_not_at_all(backend, request, is
 
 def test_identical_partitions_are_scored_once(backend, monkeypatch):
     calls, dispersion = [], point_sweep.Dispersion
-    monkeypatch.setattr(point_sweep, "Dispersion", lambda *given: calls.append(1) or dispersion(*given))
+    monkeypatch.setattr(
+        point_sweep, "Dispersion", lambda *given, **more: calls.append(1) or dispersion(*given, **more)
+    )
     # The last has the same sizes and first rows as the others.
     runs = [[0, 1, 0, 1, 0, 1, 0, 1], list("babababa"), [0, 1, 1, 0, 0, 1, 0, 1]]
     table = gm.evaluate(runs, POINTS, scores=["davies_bouldin", "calinski_harabasz"])

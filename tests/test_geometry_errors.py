@@ -37,6 +37,10 @@ BAD_DATA = {
     "two-columns-of-labels": (POINTS, np.c_[LABELS, LABELS], "labels"),
     "one-cluster": (POINTS, np.zeros(8, int), "labels"),
     "only-singletons": (POINTS, np.arange(8), "labels"),
+    "short-row-in-a-list": ([*POINTS[:-1].tolist(), [1.0]], LABELS, "rows of one length"),
+    "none-in-a-list": ([*POINTS[:-1].tolist(), [1.0, None]], LABELS, "X"),
+    "set-in-a-list": ([*POINTS[:-1].tolist(), {1.0, 2.0}], LABELS, "X"),
+    "text-in-a-list": ([*POINTS[:-1].tolist(), [1.0, "2"]], LABELS, "X"),
     "nan-label": (POINTS, np.r_[LABELS[:-1], np.nan], "labels"),
     "none-label": (POINTS, [*"aaabbbc", None], "labels"),
 }

@@ -36,6 +36,9 @@ LAYOUTS = {
     "byte-swapped": lambda array: array.astype(array.dtype.newbyteorder()),
     "objects": lambda array: array.astype(object),
     "lists": lambda array: array.tolist(),
+    "tuples-of-integers": lambda array: (
+        list(map(tuple, array.astype(int).tolist())) if array.ndim == 2 else tuple(array.tolist())
+    ),
 }
 
 

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn import datasets, metrics
 
 import gpumetrics as gm
+from gpumetrics._statistics.geometry import silhouettes, suppliers
 from tests import reference_points as reference
 from tests.geometry_checks import about, accuracy_for, assert_samples, true_score
 from tests.hostile_data import HOSTILE
@@ -134,6 +135,38 @@ def test_haversine():
     assert_matches_matrix(metrics.pairwise.haversine_distances(places), places, metric="haversine")
 
 
+def test_haversine_takes_angles_of_any_size():
+    places = np.random.default_rng(0).uniform(-1, 1, (70, 2)) * 1.7e308
+    matrix = metrics.pairwise.haversine_distances(np.arctan2(np.sin(places), np.cos(places)))
+    assert_matches_matrix(matrix, places, metric="haversine")
+
+
+def test_correlation_of_the_smallest_floats():
+    steps = np.random.default_rng(0).permuted(np.tile([0.0, 1, 1, 0, 1, 3], (70, 1)), axis=1)
+    steps[::2] = steps[::2] > 0
+    assert_matches_matrix(reference.distances(steps, "correlation"), steps * 5e-324, metric="correlation")
+
+
+@pytest.mark.parametrize("metric", ["canberra", "seuclidean", "russellrao"])
+def test_wide_rows_take_half_of_scipys_distances(metric, monkeypatch):
+    wide, computed = HOSTILE["overlapping"](70, 40)[0].clip(0), []
+    monkeypatch.setattr(suppliers, "_TASK_COORDINATES", 1)
+    expected = metrics.silhouette_samples(wide > 0 if metric == "russellrao" else wide, LABELS, metric=metric)
+    monkeypatch.setattr(
+        "scipy.spatial.distance.cdist",
+        lambda left, right, *rest, **more: (
+            computed.append(len(left) * len(right)) or cdist(left, right, *rest, **more)
+        ),
+    )
+    assert_samples(gm.silhouette_samples(wide, LABELS, metric=metric), expected)
+    assert 0.5 < sum(computed) / 70**2 < 0.6
+
+
+def test_a_callable_on_wide_rows_is_not_mirrored():
+    wide = HOSTILE["overlapping"](70, 40)[0]
+    assert_matches_matrix(cdist(wide, wide, uphill), wide, metric=uphill)
+
+
 def test_a_symmetric_callable():
     assert_matches_scikit_learn(X, metric=lambda u, v: np.sqrt(np.abs(u - v)).sum())
 
@@ -178,7 +211,9 @@ def documents(dtype):
 class TestSparsePoints:
     @pytest.mark.parametrize("dtype", [np.float32, np.float64])
     @pytest.mark.parametrize("working_memory", [None, TINY_MEMORY])
-    def test_against_the_reference(self, metric, dtype, working_memory):
+    @pytest.mark.parametrize("through_centroids", [False, True])
+    def test_against_the_reference(self, metric, dtype, working_memory, through_centroids, monkeypatch):
+        monkeypatch.setattr(silhouettes, "centroids_repay", lambda points: through_centroids)
         dense = documents(dtype)
         matrix = reference.distances(dense, metric)
         assert_matches_matrix(matrix, sparse.csr_array(dense), metric=metric, working_memory=working_memory)

@@ -141,10 +141,10 @@ def test_a_memory_map_is_never_copied_whole(tmp_path, monkeypatch, dtype):
 
 def test_no_single_loop_reads_a_huge_file(tmp_path, monkeypatch, in_blocks):
     X, labels = blobs(1000, 8, 3)
-    lengths, radii = [], CpuBackend.radii
+    lengths, totals = [], CpuBackend.radius_totals
     monkeypatch.setattr(matrices, "_LONGEST_PASS_BYTES", X.nbytes - 1)
     monkeypatch.setattr(
-        CpuBackend, "radii", lambda self, X, *rest: lengths.append(len(X)) or radii(self, X, *rest)
+        CpuBackend, "radius_totals", lambda self, X, *rest: lengths.append(len(X)) or totals(self, X, *rest)
     )
     check_score("davies_bouldin_score", mapped(tmp_path, X), labels)
     assert sum(lengths) == len(X) > 4 * max(lengths)

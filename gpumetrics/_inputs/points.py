@@ -1,5 +1,8 @@
 """Reads X."""
 
+import contextlib
+import itertools
+import struct
 import sys
 from typing import Any, TypeAlias
 
@@ -39,7 +42,7 @@ def read_points(X: Points) -> Array:
     if isinstance(X, np.ndarray) and _needs_conversion(X.dtype) and (is_mapped(X) or memory_cap()):
         return Deferred.of(np.asarray(X), _checked_dtype(X))
     try:
-        points = as_array(X)
+        points = _as_matrix(X)
         if points.dtype.kind == "O":
             points = points.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -93,6 +96,25 @@ def check_distances(X: Array, first_row: int) -> float:
             "Use np.fill_diagonal(X, 0)."
         )
     return largest
+
+
+def _as_matrix(X: Points) -> Array:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(X, pandas.DataFrame):
+        return X.to_numpy()  # np.asarray would first list the columns' types
+    if _is_nested_list(X):
+        # Several times as fast as NumPy, which is left to explain what does not pack.
+        with contextlib.suppress(struct.error):
+            rows = itertools.starmap(struct.Struct(f"{len(X[0])}d").pack, X)
+            return np.frombuffer(b"".join(rows)).reshape(len(X), -1)
+    return as_array(X)
+
+
+def _is_nested_list(X: Points) -> bool:
+    """Of lists or tuples, the first of which starts with a plain number."""
+    if not (type(X) is list and X and set(map(type, X)) <= {list, tuple}):
+        return False
+    return bool(X[0]) and type(X[0][0]) in (float, int)
 
 
 def _needs_conversion(dtype: np.dtype) -> bool:

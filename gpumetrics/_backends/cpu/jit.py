@@ -44,5 +44,5 @@ def intrinsic(typer: Callable[..., Any]) -> Any:
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view for passing inputs to loops, so that writable and read-only arrays share one compilation."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view

@@ -200,9 +200,10 @@ class CpuPointLoops(PointLoops):
         root: bool,
     ) -> Array:
         out = np.empty((len(rows), len(norms)))
-        self._over_rows(
-            sparse.distances, len(rows), 8 * len(norms), left, rows, right, by_feature, norms, p, root, out
-        )
+        # If the values were spread evenly, a row would meet this many of the other side's.
+        meetings = len(left.values) * len(right.values) // (len(left.starts) * len(by_feature.starts))
+        arguments = left, rows, right, by_feature, norms, p, root, out
+        self._over_rows(sparse.distances, len(rows), 4 * len(norms) + 2 * meetings, *arguments)
         return out
 
     def _over_rows(self, loop: Callable[..., None], n: int, row_elements: int, *arguments: Any) -> None:

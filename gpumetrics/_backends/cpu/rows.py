@@ -58,8 +58,9 @@ def unit_rows(
 ) -> None:
     d = X.shape[1]
     for row in range(start, stop):
-        # Halved, so that the differences cannot overflow.
-        half, base = (0.5, element(X, row, 0) / 2) if centred else (1.0, 0.0)
+        # Halved where the differences could overflow, and only there, since that rounds subnormals.
+        half = 0.5 if centred and abs(element(X, row, 0)) > 1 else 1.0
+        base = element(X, row, 0) * half if centred else 0.0
         largest = mean = squares = 0.0
         for f in range(d):
             largest = max(largest, abs(element(X, row, f) * half - base))

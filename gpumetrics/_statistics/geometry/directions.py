@@ -10,6 +10,7 @@ from .matrices import FLOAT64, derived, gathered, largest, may_copy, per_row
 
 # Shorter chords are what rounding leaves between rows that are exactly parallel or correlated.
 ZERO_CHORD = 2e-15
+_WIDEST_ANGLE = 1e3  # differences of wider ones would lose digits, or overflow
 
 
 class Directions:
@@ -71,8 +72,9 @@ def sphere_points(backend: Backend, X: Array) -> Array:
     if X.shape[1] != 2:
         raise ValueError(f"X must have two columns, latitude and longitude, for haversine, not {X.shape[1]}.")
     X = backend.asarray(gathered(backend, X))  # two arrays of length n
-    largest_magnitude(X)
     xp, angles = backend.xp, X.astype(np.float64)
+    if largest_magnitude(X) > _WIDEST_ANGLE:
+        angles = xp.where(abs(angles) > _WIDEST_ANGLE, xp.arctan2(xp.sin(angles), xp.cos(angles)), angles)
     latitudes, rises, turns = angles[:, 0], angles[:, 0] - angles[0, 0], angles[:, 1] - angles[0, 1]
     inward = 2 * xp.cos(latitudes) * xp.sin(turns / 2) ** 2
     east = xp.cos(latitudes) * xp.sin(turns)

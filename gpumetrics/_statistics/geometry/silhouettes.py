@@ -8,7 +8,7 @@ from ..._backends.point_loops import Groups
 from . import plans
 from .pointset import SQUARED_METRICS, PointSet
 from .space import NORMS, Space
-from .sparse import SparseRows, SparseSquaredMeans
+from .sparse import SparseRows, SparseSquaredMeans, centroids_repay
 from .squared import SquaredMeans
 from .sums import Fold, MeanDistances, closing_columns
 from .suppliers import Supplier
@@ -34,7 +34,7 @@ def scorer(points: PointSet, groups: Groups) -> Scorer:
     if supplier is None:
         squared = SquaredMeans(points, groups)
         return lambda positions: _from_means(groups, rows_at(positions), *squared.ratios(rows_at(positions)))
-    if isinstance(supplier, SparseRows) and metric.name in SQUARED_METRICS:
+    if isinstance(supplier, SparseRows) and metric.name in SQUARED_METRICS and centroids_repay(supplier):
         means = SparseSquaredMeans(supplier, groups)
         return lambda positions: _from_sparse_centroids(means, rows_at(positions))
     return lambda positions: _from_blocks(supplier, groups, rows_at(positions))

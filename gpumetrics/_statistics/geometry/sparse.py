@@ -18,15 +18,18 @@ from .worklists import ranges
 
 SPARSE_METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan")
 
+_CENTROID_SECONDS = 2e-8  # for each stored value, on the host
+
 
 class _Columns:
-    """The right-hand side of `sparse_distances`."""
+    """The right-hand side of `sparse_distances`, from a CSR matrix with sorted indexes."""
 
     def __init__(self, backend: Backend, matrix: Any, p: int) -> None:
-        matrix.sort_indices()
         self.backend, self.p, self.n = backend, p, matrix.shape[0]
-        self.by_row, self.by_feature = _compressed(backend, matrix), _compressed(backend, matrix.tocsc())
-        self.norms = backend.asarray(abs(matrix).power(p).sum(axis=1))
+        by_feature = matrix.tocsc()
+        self.by_row, self.by_feature = _compressed(backend, matrix), _compressed(backend, by_feature)
+        self.feature_sizes = by_feature.indptr[1:] - by_feature.indptr[:-1]
+        self.norms = backend.asarray(_by_row(np.add, abs(matrix.data) ** p, matrix))
 
     def distances(self, left: Compressed, rows: Array, root: bool = False) -> Array:
         return self.backend.sparse_distances(
@@ -46,7 +49,7 @@ class SparseRows(Supplier):
             (values, indexes, X.indptr), shape=(X.shape[0], max(1, features))
         )
         self.columns = _Columns(backend, self.matrix, 1 if metric == "manhattan" else 2)
-        shared_features = np.square(np.bincount(indexes) / X.shape[0]).sum()
+        shared_features = float(np.square(self.columns.feature_sizes / X.shape[0]).sum())
         super().__init__(
             backend,
             X.shape[0],
@@ -66,6 +69,13 @@ class SparseRows(Supplier):
         return values
 
 
+def centroids_repay(points: SparseRows) -> bool:
+    """Whether `SparseSquaredMeans` is quicker than all pairs."""
+    rates = points.backend.rates(None)
+    pair_seconds = points.pair_seconds + rates.pair_seconds
+    return points.n**2 * pair_seconds > 3 * rates.step_seconds + points.matrix.nnz * _CENTROID_SECONDS
+
+
 class SparseSquaredMeans:
     """Mean squared distances from sparse centroids, as squared.py has them for dense rows."""
 
@@ -78,7 +88,8 @@ class SparseSquaredMeans:
         members = scipy.sparse.csr_array(
             (shares, backend.to_host(groups.order), groups.starts), (k, points.n)
         )
-        self.centroids = _Columns(backend, members @ points.matrix, 2)
+        # Through CSC, which sorts the indexes of a product in linear time.
+        self.centroids = _Columns(backend, (members @ points.matrix).tocsc().tocsr(), 2)
         self.squares = xp.zeros(points.n)
         for start, stop in self._ranges(len(groups.order)):
             rows = groups.order[start:stop]
@@ -128,25 +139,32 @@ def _renumbered(indexes: np.ndarray) -> tuple[int, np.ndarray]:
 
 
 def _scaled_values(X: Any) -> np.ndarray:
-    values = X.data.astype(np.float64)
-    values *= power_of_two_scale(largest_magnitude(values), DOUBLE.exponent)
-    largest = _row_reduce(np.maximum, abs(values), X)
-    if ((largest > 0) & (largest < DOUBLE.floor)).any():
+    values, largest = _values_and_largest(X)
+    scale = power_of_two_scale(largest_magnitude(largest), DOUBLE.exponent)
+    if ((largest > 0) & (largest * scale < DOUBLE.floor)).any():
         raise ValueError(
             "The rows of a sparse X may differ in scale by at most 1e280. Pass a dense X instead."
         )
-    return values
+    return np.multiply(values, scale, out=values)
 
 
 def _unit_values(X: Any) -> np.ndarray:
+    (values, largest), lengths = _values_and_largest(X), X.indptr[1:] - X.indptr[:-1]
+    largest_magnitude(largest)
+    values /= np.where(largest > 0, largest, 1).repeat(lengths)
+    values /= np.sqrt(np.maximum(_by_row(np.add, values**2, X), 1)).repeat(lengths)
+    return values
+
+
+def _values_and_largest(X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A float64 copy of the stored values, and their largest size in each row."""
     values = X.data.astype(np.float64)
-    largest_magnitude(values)
-    largest = _row_reduce(np.maximum, abs(values), X)
-    values /= np.where(largest > 0, largest, 1)
-    return values / np.sqrt(np.maximum(_row_reduce(np.add, values**2, X), 1))
+    return values, _by_row(np.maximum, abs(values), X)
 
 
-def _row_reduce(operation: np.ufunc, values: np.ndarray, X: Any) -> np.ndarray:
-    """For each stored value, the reduction of its row."""
-    lengths = np.diff(X.indptr)
-    return operation.reduceat(values, X.indptr[:-1][lengths > 0]).repeat(lengths[lengths > 0])
+def _by_row(operation: np.ufunc, values: np.ndarray, X: Any) -> np.ndarray:
+    """The reduction of each row's stored values, or 0 if it has none."""
+    results, starts = np.zeros(X.shape[0]), X.indptr[:-1]
+    is_filled = starts < X.indptr[1:]
+    results[is_filled] = operation.reduceat(values, starts[is_filled])
+    return results

@@ -19,10 +19,12 @@ from .running import run
 from .worklists import ROUND_SECONDS, across, ranges, round_up
 
 _BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_TASK_COORDINATES = 2**18  # fewer do not repay waking a thread
+_NARROWEST_MIRRORED = 24  # a distance of fewer coordinates is sooner computed again than copied
 
 
 class Supplier(ABC):
-    """Makes whole rows of the distance matrix, so no distance is assumed to equal its mirror image."""
+    """Makes whole rows of the distance matrix, which need not be symmetric."""
 
     def __init__(self, backend: Backend, n: int, pair_seconds: float) -> None:
         self.backend, self.n, self.pair_seconds = backend, n, pair_seconds
@@ -133,10 +135,28 @@ class SciPy(Supplier):
 
     def distances(self, rows: Array) -> Array:
         rows = self.backend.to_host(rows)
+        if self._whole is not None:
+            return self.backend.asarray(self._whole[rows])
         left = self.backend.to_host(gathered(self.backend, self.X, rows)).astype(self.dtype, copy=False)
         function = functools.partial(_cdist, self.function, self.options, left, rows)
         columns = per_row(self.backend, self.X, function, lambda block: (block.start,))
         return self.backend.asarray(columns.T)
+
+    @functools.cached_property
+    def _whole(self) -> np.ndarray | None:
+        """All distances from half of them, for SciPy's own metrics, which are symmetric, if there is room."""
+        backend, X, (n, d) = self.backend, self.X, self.X.shape
+        is_suited = isinstance(X, np.ndarray) and d >= _NARROWEST_MIRRORED and not callable(self.function)
+        if not is_suited or 16 * n * n > backend.workspace:
+            return None
+        whole, row_seconds = np.empty((n, n)), n * self.pair_seconds
+        height = min(max(n // 16, 4 * _TASK_COORDINATES // (n * d)), int(ROUND_SECONDS / row_seconds))
+        for start, stop in ranges(n, height):
+            rows = np.arange(start, stop)
+            band = _cdist(self.function, self.options, X[start:stop], rows, backend, X[start:], start)
+            whole[start:, start:stop], whole[start:stop, start:] = band, band.T
+            backend.progress.advance(band.size * self.pair_seconds)
+        return whole
 
     def _covariance(self, products: str) -> np.ndarray:
         """The entries that the subscripts `products` name."""
@@ -170,7 +190,8 @@ def _cdist(
         out[is_inside, own[is_inside]] = 0
         return bool(np.isfinite(out).all())
 
-    spans = ranges(len(left), max(2**14 // len(right), -(-len(left) // threads)))
+    shortest = _TASK_COORDINATES // (len(right) * (right.shape[1] + 5))
+    spans = ranges(len(left), max(shortest, -(-len(left) // threads)))
     if not all(backend.map(fill, list(spans))):
         raise ValueError(
             f"metric={metric!r} gave NaN or infinity for some rows of X. Leave out the rows or "
