@@ -20,11 +20,13 @@ from gpumetrics._statistics.geometry import (
     plans,
     pruned,
     separation,
+    squared,
 )
+from gpumetrics._statistics.geometry.nearest import RoundedSearch
 from gpumetrics._statistics.geometry.pointset import PointSet
 from gpumetrics.internal._call import clusters_of
 from tests import reference_points as reference
-from tests.geometry_checks import SCORES, accuracy_for, assert_samples, check_score
+from tests.geometry_checks import SCORES, accuracy_for, assert_samples, check_score, check_silhouette
 from tests.hostile_data import HOSTILE
 
 FLOATS = [np.float32, np.float64]
@@ -97,7 +99,7 @@ def test_euclidean_plans_on_hostile_data(backend, force, kind, dtype):
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("kind", HOSTILE)
 def test_bounds_in_any_dimension(backend, force, kind, dtype):
-    for seed, (n, d) in enumerate([(900, 1), (900, 3), (700, 8), (400, 70), (40, 1500)]):
+    for seed, (n, d) in enumerate([(900, 2), (900, 3), (700, 8), (400, 70), (40, 1500)]):
         check_plans(force, ["eigenvalue", "variance"], *HOSTILE[kind](n, d, dtype, seed))
 
 
@@ -108,6 +110,47 @@ def test_other_norms_on_hostile_data(backend, force, kind, dtype):
     for metric, options in NORMS:
         names = ["symmetric", "centre", *(["separable"] if metric == "manhattan" else [])]
         check_plans(force, names, X, labels, metric=metric, **options)
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cosine"])
+@pytest.mark.parametrize("kind", HOSTILE)
+def test_centroids_searched_in_float32_on_hostile_data(backend, monkeypatch, kind, metric):
+    monkeypatch.setattr(squared, "_repays_float32", lambda *_: True)
+    monkeypatch.setattr(squared, "_MOST_REDONE", 1)
+    for seed, d in enumerate([2, 40]):
+        check_silhouette(*HOSTILE[kind](150, d, np.float32, seed), metric=metric)
+
+
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize(("offset", "is_searched_whole"), [(0, True), (1000, False)])
+def test_float32_is_tried_on_all_rows_only_where_it_resolves(backend, monkeypatch, offset, is_searched_whole):
+    lengths, nearest = [], RoundedSearch.nearest
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    monkeypatch.setattr(
+        RoundedSearch,
+        "nearest",
+        lambda self, rows, labels: lengths.append(len(rows)) or nearest(self, rows, labels),
+    )
+    X = (np.random.default_rng(0).normal(size=(6000, 64)) + offset).astype(np.float32)
+    labels = np.arange(6000) % 3000
+    found = gm.silhouette_samples(X, labels, metric="cosine")
+    assert (len(X) in lengths) == is_searched_whole
+    assert_samples(found, gm.silhouette_samples(X.astype(float), labels, metric="cosine"), np.float32)
+
+
+@pytest.mark.parametrize(
+    "metric", [{}, {"metric": "chebyshev"}, {"metric": "minkowski", "p": 0.5}], ids=["l2", "max", "root"]
+)
+def test_all_norms_agree_on_a_line(backend, force, metric):
+    check_plans(force, ["separable"], *HOSTILE["overlapping"](150, 1), **metric)
+
+
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev"])
+def test_a_line_does_without_pairs(backend, metric):
+    line = np.linspace(0, 1, 40_000)[:, None]
+    with space_of(line, np.arange(len(line)) % 2, metric) as space:
+        assert plans.choose_plan(space).name == "separable"
 
 
 @pytest.mark.parametrize("kind", ["zipf_sizes", "singletons", "one_giant", "overlapping"])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import gpumetrics as gm
 from gpumetrics._backends import select_backend
@@ -94,3 +94,11 @@ def test_no_vector_is_read_past_the_end(processor):
     code = "from tests.test_row_loops import check_at_the_end_of_memory as check; check()"
     environment = os.environ | processor | {"GPUMETRICS_BACKEND": "cpu"}
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[1], env=environment, check=True)
+
+
+@pytest.mark.parametrize("shape", [(0, 5), (1, 63), (3, 64), (7, 331), (5, 1_000_003)])
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 1])
+def test_the_true_places_of_a_mask(shape, share):
+    mask = np.random.default_rng(0).random(shape) < share
+    with select_backend("cpu") as runtime:
+        assert_array_equal(runtime.true_places(mask), np.flatnonzero(mask))

@@ -86,6 +86,10 @@ class PointLoops(Runtime):
         """The first row of each cluster."""
 
     @abstractmethod
+    def true_places(self, mask: Array) -> Array:
+        """`flatnonzero` of a contiguous mask."""
+
+    @abstractmethod
     def scaled_rows(self, X: Array, rows: Array, scale: float, dtype: np.dtype, width: int) -> Array:
         """`X[rows] * scale` as `dtype`, padded with zeros to `width` columns."""
 

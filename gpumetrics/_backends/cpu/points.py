@@ -25,7 +25,7 @@ from ..work import (
     Source,
 )
 from . import knots as knot_loops
-from . import moments, sources, sparse, tiles
+from . import masks, moments, sources, sparse, tiles
 from . import rows as row_loops
 from .jit import read_only
 from .lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
@@ -38,6 +38,7 @@ _TASK_ELEMENTS = 2**17  # about that long, in a pass over X
 _ROW_ELEMENTS = 8  # starting on a row costs as much as this many more
 _MOMENT_TASK_ELEMENTS = 2**19  # the same two, for the quicker passes of moments.py
 _MOMENT_ROW_ELEMENTS = 3
+_MASK_TASK_ENTRIES = 2**21
 _MOST_PARTS = 256
 _SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # against Euclidean
 
@@ -66,6 +67,14 @@ class CpuPointLoops(PointLoops):
         firsts = np.full(len(groups.sizes), -1)
         row_loops.first_rows(read_only(groups.codes), firsts)
         return firsts
+
+    def true_places(self, mask: Array) -> Array:
+        starts = range(0, mask.size, _MASK_TASK_ENTRIES)
+        parts = [mask.reshape(-1)[start : start + _MASK_TASK_ENTRIES] for start in starts]
+        edges = [0, *itertools.accumulate(self.map(masks.count_true, parts))]
+        places = np.empty(edges[-1], np.int64)
+        self.map(lambda i: masks.write_true(parts[i], starts[i], places[edges[i] :]), range(len(parts)))
+        return places
 
     def scaled_rows(self, X: Array, rows: Array, scale: float, dtype: np.dtype, width: int) -> Array:
         out = np.empty((len(rows), width), dtype)

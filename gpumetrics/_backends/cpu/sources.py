@@ -14,6 +14,7 @@ from ..work import Block, Norm, Source
 from .jit import HELPER_OPTIONS, read_only
 from .lanes import at, get_row, larger, set_row, sqrt, where, zeros
 from .power import power
+from .scalars import prefetch
 from .strips import SQUARE, square_rows, transpose
 
 TILE_COLUMNS = 16  # also the most distances that are summed in float32
@@ -110,6 +111,8 @@ def merge(source: Any, a: Any, b: Any) -> Any:
 def _fill_vectors(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
     right, d = source.right, source.right.shape[1]
     last = (column + width - 1) * d
+    # Wide columns are read in short runs, which the processor does not see coming. So ask for the next ones.
+    ahead = np.int64(right.ctypes.data) + (last + d) * right.itemsize
     for low in range(0, d, _DEPTH):
         high = min(low + _DEPTH, d)
         for j in range(0, width, 4):
@@ -117,7 +120,8 @@ def _fill_vectors(source: Any, panel: Any, column: int, width: int, tile: Any) -
             y1, y2, y3 = min(y0 + d, last), min(y0 + 2 * d, last), min(y0 + 3 * d, last)
             s0 = s1 = s2 = s3 = zeros(tile)
             for f in range(low, high):
-                x = get_row(panel, f)
+                prefetch(ahead)
+                x, ahead = get_row(panel, f), ahead + 4 * right.itemsize
                 s0 = step(source, s0, x, at(right, y0 + f))
                 s1 = step(source, s1, x, at(right, y1 + f))
                 s2 = step(source, s2, x, at(right, y2 + f))

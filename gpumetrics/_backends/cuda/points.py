@@ -39,6 +39,9 @@ class CudaPointLoops(CudaTileLoops):
     def first_rows(self, groups: Groups) -> Array:
         return groups.order[self.asarray(groups.starts[:-1])]
 
+    def true_places(self, mask: Array) -> Array:
+        return self.xp.flatnonzero(mask)
+
     def scaled_rows(self, X: Array, rows: Array, scale: float, dtype: np.dtype, width: int) -> Array:
         out, lanes = self.xp.empty((len(rows), width), dtype), _lanes(width // 4)
         self._over_rows(

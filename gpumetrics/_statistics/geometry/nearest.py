@@ -7,11 +7,12 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.work import Norm, Pairs, Rule, Source
 from .running import run
-from .space import DOUBLE
+from .space import DOUBLE, SINGLE
 from .worklists import across, ranges, round_up
 
 # Rounding a vector costs 1e-16 of its length, which is 1e-11 of a distance of this share of its length.
 RESOLVED_SHARE = 1e-5
+_RESOLVED_SHARE_IN_FLOAT32 = 0.3  # two roundings of 6e-8 are then at most 5e-7 of the distance
 _MOST_PARTS = 16
 
 
@@ -70,3 +71,26 @@ def least_over_centroids(
         found = least(backend, source, rows, rule, (labels[rows], cluster_labels), (row_weights, weights[1]))
         scores[rows], columns[rows] = found
     return scores, columns
+
+
+class RoundedSearch:
+    """The nearest other centroid in float32, which is twice as fast, and on most GPUs far more."""
+
+    def __init__(self, backend: Backend, X: Array, centroids: Array, scale: float) -> None:
+        """The centroids are scaled for float64 by `scale`, and may be wider than X."""
+        xp, (k, width) = backend.xp, centroids.shape
+        self.backend, self.X, self.shrink = backend, X, 2.0 ** (SINGLE.exponent - DOUBLE.exponent)
+        self.scale = scale * self.shrink
+        self.centroids = backend.scaled_rows(centroids, xp.arange(k), self.shrink, SINGLE.dtype, width)
+        lengths = xp.sqrt(xp.square(self.centroids).sum(axis=1)).astype(np.float64)
+        self.limits = lengths * _RESOLVED_SHARE_IN_FLOAT32 + SINGLE.floor * width
+
+    def nearest(self, rows: Array, labels: Array) -> tuple[Array, Array, Array]:
+        """For rows of X: the distance, the centroid, and whether rounding was too coarse for them."""
+        backend, xp, (k, width) = self.backend, self.backend.xp, self.centroids.shape
+        vectors = backend.scaled_rows(self.X, rows, self.scale, SINGLE.dtype, width)
+        source, zeros = Pairs(vectors, self.centroids, Norm.SQUARED), xp.zeros(k, SINGLE.dtype)
+        both_labels = labels, xp.arange(k, dtype=np.int32)
+        found = least(backend, source, xp.arange(len(rows)), Rule.NEAREST, both_labels, (zeros, zeros))
+        distances, columns = xp.sqrt(found[0]), found[1]
+        return distances / self.shrink, columns, distances < self.limits[columns]

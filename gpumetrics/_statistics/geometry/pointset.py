@@ -37,6 +37,8 @@ class PointSet:
                 f"A sparse X takes the metrics {', '.join(SPARSE_METRICS)}, not "
                 f"{metric.function or metric.name!r}. Use one of those, or pass X.toarray()."
             )
+        if metric.name in NORMS and X.shape[1] == 1:
+            metric = Metric("manhattan")  # on a line all norms agree, and this one needs no pairs
         self.backend, self.given, self.metric = backend, X, metric
 
     @cached_property

@@ -8,11 +8,14 @@ from ..._backends.work import Norm, Pairs, Rule
 from .directions import ZERO_CHORD, Directions
 from .matrices import over_rows
 from .moments import Centroids, centroids, cluster_means, cluster_rms, radii
-from .nearest import least_over_centroids
+from .nearest import RoundedSearch, least_over_centroids
 from .pointset import PointSet
 from .scales import in_range, power_of_two_scale
-from .space import DOUBLE
+from .space import DOUBLE, SINGLE, precisions
 from .worklists import seconds
+
+_PILOT_ROWS = 64
+_MOST_REDONE = 0.3  # of the rows, past which a first search in float32 gains nothing
 
 
 class SquaredMeans:
@@ -21,6 +24,7 @@ class SquaredMeans:
     def __init__(self, points: PointSet, groups: Groups) -> None:
         backend = self.backend = points.backend
         self.groups, self.remainders = groups, None
+        self.is_narrow = precisions(points.X, points.metric)[0] is SINGLE
         self.directions = None if points.metric.name == "sqeuclidean" else points.directions
         self.X, largest = (
             (self.directions.units, 1.0) if self.directions else in_range(backend, points.X, points.largest)
@@ -75,7 +79,10 @@ class SquaredMeans:
         )
         means, nearest = xp.empty(len(rows)), xp.empty(len(rows), np.int32)
         matrices = [matrix for matrix in (self.X, self.remainders) if matrix is not None]
-        length, shared = backend.workspace // (32 * high.shape[1]), (self.centroids, self.scale)
+        length, shared = (
+            backend.workspace // (32 * high.shape[1]),
+            (self.centroids, self.scale, self.is_narrow),
+        )
         for places, found in over_rows(
             backend, matrices, rows, length, _nearest_centroids, (labels,), shared
         ):
@@ -90,12 +97,28 @@ def _nearest_centroids(
     labels: Array,
     centres: tuple[Array, Array],
     scale: float,
+    is_narrow: bool,
 ) -> tuple[Array, Array]:
     """The blocks are the points, and their remainders if they have any."""
     k, width = centres[0].shape
-    vectors, remainders = [*(backend.scaled_rows(X, rows, scale, DOUBLE.dtype, width) for X in blocks), None][
-        :2
-    ]
-    zeros = backend.xp.zeros(k)
-    arguments = Rule.NEAREST, labels, (zeros, zeros), lambda scores: scores
-    return least_over_centroids(backend, (vectors, remainders), centres, *arguments)
+
+    def in_float64(rows: Array, labels: Array) -> tuple[Array, Array]:
+        vectors = [backend.scaled_rows(X, rows, scale, DOUBLE.dtype, width) for X in blocks]
+        left, zeros = (vectors[0], vectors[1] if len(vectors) > 1 else None), backend.xp.zeros(k)
+        arguments = Rule.NEAREST, labels, (zeros, zeros), lambda scores: scores
+        return least_over_centroids(backend, left, centres, *arguments)
+
+    if not (is_narrow and _repays_float32(backend, len(rows), centres[0])):
+        return in_float64(rows, labels)
+    search, pilot = RoundedSearch(backend, blocks[0], centres[0], scale), len(rows) // _PILOT_ROWS + 1
+    if float(search.nearest(rows[::pilot].copy(), labels[::pilot].copy())[2].mean()) > _MOST_REDONE:
+        return in_float64(rows, labels)
+    means, nearest, is_coarse = search.nearest(rows, labels)
+    if len(redone := backend.xp.flatnonzero(is_coarse)):
+        means[redone], nearest[redone] = in_float64(rows[redone], labels[redone])
+    return means, nearest
+
+
+def _repays_float32(backend: Backend, n_rows: int, centres: Array) -> bool:
+    rates = backend.rates(Pairs(centres, centres, Norm.EUCLIDEAN))
+    return seconds(rates, n_rows, len(centres)) > 8 * rates.step_seconds

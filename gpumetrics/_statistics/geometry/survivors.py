@@ -26,7 +26,7 @@ class Survivors(NamedTuple):
 def listed(backend: Backend, mask: Array, first: int, first_row: int = 0) -> Iterator[Survivors]:
     """The true entries of a mask that has a row for each cluster from `first` on, in bounded lists."""
     xp, (k, n_rows) = backend.xp, mask.shape
-    places = xp.flatnonzero(mask)
+    places = backend.true_places(mask)
     edges = backend.to_host(xp.searchsorted(places, xp.arange(k + 1) * n_rows))
     for start, stop in ranges(len(places), _most_survivors(backend)):
         clusters = places[start:stop] // n_rows
