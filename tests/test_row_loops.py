@@ -81,17 +81,24 @@ def before_a_forbidden_page(X, order):
     return guarded
 
 
+def check_every_float16():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(-1, 1)
+    with select_backend("cpu") as runtime:
+        widened = runtime.scaled_rows(halves, np.arange(2**16), 1.0, np.dtype(float), 1)
+    assert_array_equal(widened, halves)
+
+
 def check_at_the_end_of_memory():
-    for d, order, dtype in ((3, "C", np.float32), (19, "C", np.float64), (19, "F", np.float64)):
+    for d, order, dtype in ((3, "C", np.float32), (19, "C", np.float64), (19, "F", np.float16)):
         X, labels = HOSTILE["overlapping"](77, d, dtype)
         check_every_score(before_a_forbidden_page(X, order), labels)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
 @pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["this", "the-plainest"])
-def test_no_vector_is_read_past_the_end(processor):
+def test_each_processor_reads_x_and_nothing_past_it(processor):
     """In a process of its own, which such a read would end."""
-    code = "from tests.test_row_loops import check_at_the_end_of_memory as check; check()"
+    code = "import tests.test_row_loops as t; t.check_at_the_end_of_memory(); t.check_every_float16()"
     environment = os.environ | processor | {"GPUMETRICS_BACKEND": "cpu"}
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[1], env=environment, check=True)
 

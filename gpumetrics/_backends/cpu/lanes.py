@@ -19,8 +19,8 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from .jit import intrinsic
 
 _CHOSEN = vars(config)["CPU_FEATURES"]
-_FEATURES = _CHOSEN if _CHOSEN is not None else codegen.get_host_cpu_features()
-REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
+FEATURES = _CHOSEN if _CHOSEN is not None else codegen.get_host_cpu_features()
+REGISTER_BYTES = 64 if "+avx512f" in FEATURES else 32 if "+avx" in FEATURES else 16
 # Four sums of this size, and their operands, just fit in the registers.
 VECTOR_BYTES = 256 if REGISTER_BYTES == 64 else 64
 

@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import overload
 
 from .jit import HELPER_OPTIONS, intrinsic, read_only
+from .lanes import FEATURES
 
 # Numba has no float16 arrays, so their bits travel under a type that nothing else has.
 _HALF = np.dtype([("bits", np.uint16)])
@@ -31,12 +32,14 @@ def _element(X: Any, row: Any, column: Any) -> Any:
 
 
 def half_to_double(builder: Any, bits: Any) -> Any:
-    """Of a scalar or a vector. LLVM's own conversion needs a library function on some processors."""
+    """Of a scalar or a vector. Without an instruction for it, LLVM would call a library that is absent."""
 
     def shaped(scalar: Any) -> Any:
         return ir.VectorType(scalar, bits.type.count) if isinstance(bits.type, ir.VectorType) else scalar
 
     word, double = shaped(ir.IntType(64)), shaped(ir.DoubleType())
+    if "+f16c" in FEATURES:
+        return builder.fpext(builder.bitcast(bits, shaped(ir.HalfType())), double)
     half = builder.zext(bits, word)
     size = builder.and_(half, word(0x7FFF))
     is_special = builder.icmp_unsigned(">=", size, word(0x7C00))

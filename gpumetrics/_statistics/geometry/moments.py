@@ -120,6 +120,8 @@ def _present_groups(backend: Backend, codes: Array, k: int) -> tuple[Groups, Arr
 
 def _block_sums(backend: Backend, block: Array, codes: Array, anchors: Array) -> Array:
     groups, present = _present_groups(backend, codes, len(anchors))
+    if len(groups.sizes) == len(anchors):
+        return backend.cluster_sums(block, groups, anchors)
     sums = backend.xp.zeros_like(anchors)
     if len(groups.sizes):
         sums[present] = backend.cluster_sums(block, groups, anchors[present])
