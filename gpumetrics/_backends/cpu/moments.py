@@ -17,6 +17,7 @@ from .scalars import accumulate, element, prefetch, readable
 from .strips import SQUARE, WIDEST, no_strip, square_rows, strip, strip_for, transpose
 
 BLOCK_ROWS = 256
+_BYTES_AHEAD = 4096
 
 
 def reading(X: np.ndarray) -> tuple[Any, ...]:
@@ -56,6 +57,16 @@ def _choose_piece(X: Any, first: Any, count: Any, left: Any, turned: Any) -> Any
     return (lambda X, first, count, left, turned: (X, first)) if turned is types.none else _turned_piece
 
 
+@helper
+def _look_ahead(X: Any, row: int, like: Any, turned: Any) -> None:
+    """Rows that end within their first strip are loaded under a mask, which the prefetcher does not see."""
+    if len(like) > 2 and turned is None:
+        ahead = np.int64(X.ctypes.data) + row * X.strides[0] + _BYTES_AHEAD
+        prefetch(ahead)
+        if len(like) == WIDEST:
+            prefetch(ahead + 64)
+
+
 @tight_loop
 def cluster_sums(
     start: int, stop: int, X: Any, like: Any, turned: Any, codes: Any, clusters: Any, anchors: Any, sums: Any
@@ -68,6 +79,7 @@ def cluster_sums(
         while left < d:
             piece, top = _piece(X, first, count, left, turned)
             for i in range(count):
+                _look_ahead(X, first + i, like, turned)
                 cluster, f = np.int64(at(codes, first + i)), 0
                 if np.uint64(cluster - low) < np.uint64(high - low):
                     place = ((i & tables - 1) * k + cluster) * padded + left
@@ -84,6 +96,7 @@ def _block_radii(first: int, X: Any, like: Any, turned: Any, codes: Any, centroi
     while left < d:
         piece, top = _piece(X, first, len(out), left, turned)
         for i in range(len(out)):
+            _look_ahead(X, first + i, like, turned)
             cluster, squares, f = max(at(codes, first + i), 0), no_strip(like), 0
             while f < width:
                 gap = strip(piece, top + i, f, like) - strip(anchors, cluster, left + f, like)
