@@ -43,6 +43,8 @@ class Result:
     value: float | None = None  # the mean, for a batch
     seconds: float | None = None
     repeats: int = 0
+    floor: str = ""
+    floor_seconds: float | None = None
     target_seconds: float | None = None
     or_seconds: float | None = None
     peak_bytes: int | None = None

@@ -14,6 +14,7 @@ from .label_cases import label_cases
 from .large import large_cases
 from .machines import Array
 from .peers import CUML, FASTAMI, GENIECLUST, PYTORCH, SCIKIT_LEARN, SINGLE_CALLS, TORCHMETRICS, Peer
+from .point_cases import point_cases
 from .tasks import Task
 
 K, M = 1_000, 1_000_000
@@ -127,12 +128,8 @@ def _as_text(labels: Array) -> Array:
     return np.char.add("cluster ", labels.astype(str))
 
 
-def _as_bytes(X: Array) -> Array:
-    return (4 * X + 128).clip(0, 255).astype(np.uint8)
-
-
 def cpu_others() -> Iterator[Case]:
-    """A spread of functions, sizes, types and containers."""
+    """A spread of label scores, sizes and containers."""
     both, labels = (SCIKIT_LEARN, GENIECLUST), labelings(100 * K, 30)
     for name, task in (("MI", MI), ("Rand", RAND), ("Fowlkes-Mallows", FOWLKES_MALLOWS), ("ARI", ARI)):
         yield _twice_any(f"{name}, 100,000 labels", task, labels, *both)
@@ -143,47 +140,6 @@ def cpu_others() -> Iterator[Case]:
         yield _twice_any(
             f"NMI, 100,000 labels as {name}", NMI, converted(labels, convert, convert), SCIKIT_LEARN
         )
-    scores = {
-        "silhouette": SILHOUETTE,
-        "Davies-Bouldin": DAVIES_BOULDIN,
-        "Calinski-Harabasz": CALINSKI_HARABASZ,
-    }
-    for n, d, k in ((150, 4, 3), (2 * K, 16, 10)):
-        points = blobs(n, d, k, "float64")
-        for name, task in scores.items():
-            yield _twice_any(f"{name}, {n:,} × {d} float64", task, points, *both)
-        yield _twice_any(f"Dunn, {n:,} × {d} float64", DUNN, points, GENIECLUST)
-    for name, task in list(scores.items())[1:]:
-        for n, d, k in ((10 * K, 2, 10), (100 * K, 1, 5), (10 * M, 3, 10)):
-            yield _twice_any(f"{name}, {_short(n)} × {d} float64", task, blobs(n, d, k, "float64"), *both)
-        by_column = converted(blobs(K, 768, 5, "float64"), np.asfortranarray, np.asarray)
-        yield _twice_any(f"{name}, 1,000 × 768 float64 column-major", task, by_column, SCIKIT_LEARN)
-    yield _twice_any(
-        "Dunn, 20,000 × 64 random labels", DUNN, datasets.random_labels(20 * K, 64, 10), GENIECLUST
-    )
-    for name, task, recipe in _other_silhouettes():
-        yield _twice_any(f"silhouette, {name}", task, recipe, SCIKIT_LEARN)
-    yield _on_blobs(
-        "Other: Canberra silhouette", tasks.silhouette("canberra"), (3 * K, 16, 10), {SCIKIT_LEARN: 1}
-    )
-
-
-def _other_silhouettes() -> Iterator[tuple[str, Task, Recipe]]:
-    points = blobs(10 * K, 64, 10)
-    yield "10,000 × 64 uint8", SILHOUETTE, converted(points, _as_bytes, np.asarray)
-    yield "10,000 × 64 column-major", SILHOUETTE, converted(points, np.asfortranarray, np.asarray)
-    yield "10,000 × 64 random labels", SILHOUETTE, datasets.random_labels(10 * K, 64, 10)
-    yield "10,000 × 16, k = 3,000", SILHOUETTE, blobs(10 * K, 16, 3 * K)
-    yield "5,000 × 768 float64, k = 5", SILHOUETTE, blobs(5 * K, 768, 5, "float64")
-    yield "100 × 768 float64", SILHOUETTE, blobs(100, 768, 5, "float64")
-    yield "1,000 × 768 float64", SILHOUETTE, blobs(K, 768, 5, "float64")
-    yield "50,000 × 1", SILHOUETTE, blobs(50 * K, 1, 10)
-    yield "2,000 × 4,096", SILHOUETTE, blobs(2 * K, 4096, 10)
-    yield "Chebyshev, 5,000 × 16", tasks.silhouette("chebyshev"), blobs(5 * K, 16, 10)
-    yield "precomputed, 5,000 points", tasks.silhouette("precomputed"), datasets.distance_matrix(5 * K, 10)
-    yield "cosine, sparse 100 × 2,000", COSINE, datasets.sparse_documents(100, 2 * K, 5)
-    yield "sparse 5,000 × 5,000", SILHOUETTE, datasets.sparse_documents(5 * K, 5 * K, 20)
-    yield "cosine, sparse 5,000 × 5,000", COSINE, datasets.sparse_documents(5 * K, 5 * K, 20)
 
 
 def gpu_others() -> Iterator[Case]:
@@ -220,7 +176,16 @@ def outside(path: Path, backend: str) -> Iterator[Case]:
 
 def all_cases(backend: str, data: Path | None) -> list[Case]:
     tables = {
-        "cpu": (cpu_targets, memory_bounds, start_up, large_cases, command_cases, cpu_others, label_cases),
+        "cpu": (
+            cpu_targets,
+            memory_bounds,
+            start_up,
+            large_cases,
+            command_cases,
+            cpu_others,
+            label_cases,
+            point_cases,
+        ),
         "cuda": (gpu_targets, memory_bounds, gpu_others),
     }[backend]
     files = sorted(data.glob("*.npz")) if data else []

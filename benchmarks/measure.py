@@ -8,6 +8,7 @@ import numpy as np
 
 from .case import Case, PeerResult, Result
 from .datasets import Inputs
+from .floors import floor
 from .machines import Array, Host, to_host
 from .peers import Peer
 from .startup import time_new_process
@@ -35,6 +36,8 @@ def measure(case: Case, machine: Host, peer_seconds: float | None) -> Result:
         return result
     result.value, result.repeats = _mean(value), len(times)
     result.seconds = statistics.median(times)
+    if not case.new_process:
+        result.floor, result.floor_seconds = floor(machine, case.task, inputs)
     for peer in case.peers:
         found = _measure_peer(case, machine, peer, inputs, value, peer_seconds)
         found.ratio = found.seconds and found.seconds / result.seconds

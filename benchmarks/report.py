@@ -14,7 +14,18 @@ from .case import PeerResult, Result
 from .machines import Host
 
 _PACKAGES = ("numpy", "scipy", "numba", "cupy", "torch", "scikit-learn", "genieclust", "fastami", "cuml")
-_COLUMNS = ("Case", "Time", "Peer", "Its time", "Speed-up", "Target", "Verdict", "Value checked", "Commit")
+_COLUMNS = (
+    "Case",
+    "Time",
+    "Peer",
+    "Its time",
+    "Speed-up",
+    "Target",
+    "Verdict",
+    "Floor",
+    "Value checked",
+    "Commit",
+)
 
 
 def environment(machine: Host) -> dict[str, Any]:
@@ -79,8 +90,9 @@ def rows(result: Result) -> str:
     first, *others = [_peer_cells(peer, result.or_seconds) for peer in result.peers] or [("",) * 4]
     target = "; ".join(filter(None, [*targets, first[3]]))
     verdict = f"failed: {result.error}" if result.error else result.verdict
-    lines = [_line((result.name, time, *first[:3], target, verdict, result.checked, result.commit))]
-    return "\n".join(lines + [_line(("", "", *cells, "", "", "")) for cells in others])
+    floor = f"{_duration(result.floor_seconds)} ({result.floor})" if result.floor else ""
+    lines = [_line((result.name, time, *first[:3], target, verdict, floor, result.checked, result.commit))]
+    return "\n".join(lines + [_line(("", "", *cells, "", "", "", "")) for cells in others])
 
 
 def _peer_cells(peer: PeerResult, or_seconds: float | None) -> tuple[str, ...]:
@@ -105,6 +117,6 @@ def _times(ratio: float | None) -> str:
 def _duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    units = ((3600, "h"), (1, "s"), (1e-3, "ms"))
-    size, unit = next((pair for pair in units if seconds >= pair[0]), (1e-6, "µs"))
+    units = ((3600, "h"), (1, "s"), (1e-3, "ms"), (1e-6, "µs"))
+    size, unit = next((pair for pair in units if seconds >= pair[0]), (1e-9, "ns"))
     return f"{_three_digits(seconds / size)} {unit}"

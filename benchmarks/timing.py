@@ -67,16 +67,21 @@ def time_peer(machine: Host, peer: Peer, task: Task, inputs: Inputs, budget: flo
         runs.append(PeerRun(part, value, work, seconds))
         spent += seconds
     if runs[-1].work < 1:
+        if not note:  # one slow run would be multiplied many times over
+            runs[-1] = runs[-1]._replace(seconds=min(runs[-1].seconds, timed(machine, call)[1]))
         return PeerTiming(runs[-1], extrapolate(runs, 1), note)
     left = min(budget - spent + runs[-1].seconds, machine.repeat_seconds)
     return PeerTiming(runs[-1], statistics.median(repeated(machine, call, runs[-1].seconds, left)), note)
 
 
 def extrapolate(runs: list[PeerRun], work: float) -> float:
-    """Along the line through the last two runs, so that a peer's fixed costs are not multiplied."""
+    """Along the line through the last two runs, so that a peer's fixed costs are not multiplied.
+
+    Never above the last run's own rate, which noise in the one before could otherwise cause.
+    """
     before, last = runs[-2:]
     slope = (last.seconds - before.seconds) / (last.work - before.work)
-    return last.seconds + max(slope, 0) * (work - last.work)
+    return last.seconds + min(max(slope, 0), last.seconds / last.work) * (work - last.work)
 
 
 def _shares(task: Task, inputs: Inputs) -> list[tuple[float, Callable[[], Inputs]]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from benchmarks import cases, plain, tasks
+from benchmarks import cases, floors, plain, tasks
 from benchmarks.__main__ import main
 from benchmarks.case import Case, PeerResult, Result
 from benchmarks.datasets import blobs, labelings
@@ -42,6 +42,8 @@ CASES = {
 @pytest.fixture
 def machine(monkeypatch):
     monkeypatch.setattr(Host, "repeat_seconds", 0)
+    monkeypatch.setattr(floors, "_READ_FLOATS", 2**10)
+    monkeypatch.setattr(floors, "_MATRIX_SIDE", 8)
     monkeypatch.setattr(Host, "release", lambda self: None)
     monkeypatch.setenv("GPUMETRICS_BACKEND", "cpu")
     return Host()
@@ -85,6 +87,18 @@ def test_a_peer_without_time_is_scaled_and_marked(machine):
 def test_scaling_does_not_multiply_fixed_costs():
     runs = [PeerRun((), None, work, seconds=3 + 100 * work) for work in (0.01, 0.04)]
     assert extrapolate(runs, 1) == pytest.approx(103)
+
+
+def test_scaling_does_not_multiply_noise():
+    runs = [PeerRun((), None, 0.01, seconds=0.1), PeerRun((), None, 0.04, seconds=4)]
+    assert extrapolate(runs, 1) == pytest.approx(100)
+
+
+def test_floors(machine, monkeypatch):
+    monkeypatch.setattr(floors, "_bytes_per_second", lambda machine: 1e3)
+    monkeypatch.setattr(floors, "_products_per_second", lambda machine, dtype: {"float64": 1e2}[dtype])
+    assert floors.floor(machine, cases.ARI, LABELS(machine)) == ("one read", 2 * 500 * 8 / 1e3)
+    assert floors.floor(machine, cases.DUNN, POINTS(machine)) == ("all pairs", 120 * 120 / 2 * 3 / 1e2)
 
 
 @pytest.mark.parametrize(
