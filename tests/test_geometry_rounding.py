@@ -49,3 +49,15 @@ def test_subnormal_float32_distances(backend):
     distances = (cdist(POINTS, POINTS) * 1e-39).astype(np.float32)
     expected = gm.silhouette_score(distances.astype(np.float64), LABELS, metric="precomputed", backend="cpu")
     assert gm.silhouette_score(distances, LABELS, metric="precomputed") == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("outlier", [0, 3, 7, 30, 1e4])
+def test_first_rows_that_lie_far_from_their_centroids(backend, outlier):
+    """Sums of squares are first taken about those rows."""
+    labels = np.arange(2_000_000) % 2
+    X = np.random.default_rng(0).normal(size=(len(labels), 1)) + 0.1 * labels[:, None]
+    X[:2] += outlier
+    halves = X.reshape(-1, 2).T.astype(np.longdouble)
+    expected = halves.mean(axis=1).var() * (len(X) - 2) / halves.var(axis=1).mean()
+    assert gm.calinski_harabasz_score(X, labels) == pytest.approx(float(expected), rel=1e-9, abs=0)

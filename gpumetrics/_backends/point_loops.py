@@ -104,6 +104,10 @@ class PointLoops(Runtime):
     def cluster_sums(self, X: Array, groups: Groups, anchors: Array) -> Array:
         """Per cluster, the sum of its rows less its anchor, in a fixed order."""
 
+    def sums_and_squares(self, X: Array, groups: Groups, anchors: Array) -> tuple[Array, float | None]:
+        """`cluster_sums`, and the plain sum of the squares of all their terms if that comes for nothing."""
+        return self.cluster_sums(X, groups, anchors), None
+
     @abstractmethod
     def radii(self, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
         """Per row, the length of `row - anchor - offset` of its cluster, at any scale; 0 in no cluster."""

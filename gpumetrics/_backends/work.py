@@ -73,7 +73,7 @@ class RadiusTotals(NamedTuple):
 
     sums: Array  # by cluster, or None
     length: float  # the root of the sum of all their squares, at any scale. Not finite unless all of them are
-    largest: float
+    largest: float  # no radius is greater
 
 
 class Rates(NamedTuple):

@@ -19,6 +19,7 @@ from .arrays import as_array, is_mapped
 Points: TypeAlias = Any
 
 _MOST_ROWS = 2**31 - 256  # a tile past the last row still has 32-bit indexes
+_PACKED_BYTES = 2**15  # of nested lists at a time, which stay in the cache
 
 
 def is_sparse(X: object) -> bool:
@@ -105,9 +106,17 @@ def _as_matrix(X: Points) -> Array:
     if _is_nested_list(X):
         # Several times as fast as NumPy, which is left to explain what does not pack.
         with contextlib.suppress(struct.error):
-            rows = itertools.starmap(struct.Struct(f"{len(X[0])}d").pack, X)
-            return np.frombuffer(b"".join(rows)).reshape(len(X), -1)
+            return _packed(X)
     return as_array(X)
+
+
+def _packed(rows: list[Any]) -> np.ndarray:
+    matrix = np.empty((len(rows), len(rows[0])))
+    pack, step = struct.Struct(f"{matrix.shape[1]}d").pack, _PACKED_BYTES // matrix.strides[0] + 1
+    for start in range(0, len(rows), step):
+        packed = b"".join(itertools.starmap(pack, rows[start : start + step]))
+        matrix[start : start + step].reshape(-1)[:] = np.frombuffer(packed)
+    return matrix
 
 
 def _is_nested_list(X: Points) -> bool:

@@ -70,12 +70,13 @@ def _look_ahead(X: Any, row: int, like: Any, turned: Any) -> None:
 @tight_loop
 def cluster_sums(
     start: int, stop: int, X: Any, like: Any, turned: Any, codes: Any, clusters: Any, anchors: Any, sums: Any
-) -> None:
-    """Of a range of `clusters`. The rows of `sums` are padded to whole strips."""
+) -> float:
+    """Of a range of `clusters`, and returns the sum of squares. Rows of `sums` are padded to whole strips."""
     (tables, k, padded), (d, width), (low, high) = sums.shape, _widths(X, like, turned), clusters
-    padded = len(like) if len(like) < WIDEST else padded
+    padded, squares = len(like) if len(like) < WIDEST else padded, 0.0
     for first in range(start, stop, BLOCK_ROWS):
         count, left = min(BLOCK_ROWS, stop - first), 0
+        older = newer = no_strip(like)  # two sums in turn, so that neither waits for itself
         while left < d:
             piece, top = _piece(X, first, count, left, turned)
             for i in range(count):
@@ -86,8 +87,11 @@ def cluster_sums(
                     while f < width:
                         gap = strip(piece, top + i, f, like) - strip(anchors, cluster, left + f, like)
                         add_to(sums, place + f, gap)
+                        older, newer = newer, older + gap * gap
                         f += len(like)
             left += width
+        squares += total(older + newer)
+    return squares
 
 
 @helper

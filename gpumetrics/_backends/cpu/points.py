@@ -87,24 +87,28 @@ class CpuPointLoops(PointLoops):
         return out, is_empty
 
     def cluster_sums(self, X: Array, groups: Groups, anchors: Array) -> Array:
+        return self.sums_and_squares(X, groups, anchors)[0]
+
+    def sums_and_squares(self, X: Array, groups: Groups, anchors: Array) -> tuple[Array, float | None]:
         (n, d), k, like = X.shape, len(anchors), strip_for(X.shape[1])
         padded = -(-d // len(like)) * len(like)
         # Private tables for ranges of rows while they are cheap; past that, threads share out the clusters.
         tasks = _moment_tasks(X)
         parts = max(1, min(tasks, n // (32 * k), self.workspace // (32 * k * padded)))
-        shares = self.threads if parts == 1 < tasks else 1
+        by_threads = parts == 1 < tasks
+        shares = self.threads if by_threads else 1
         sums = aligned((parts, _interleaved_tables(n, k * padded), k, padded), anchors.dtype)
         sums.fill(0)
         codes = read_only(groups.codes)
 
-        def add(task: int) -> None:
+        def add(task: int) -> float:
             part, share = divmod(task, shares)
             rows = n * part // parts, n * (part + 1) // parts
             clusters = k * share // shares, k * (share + 1) // shares
-            moments.cluster_sums(*rows, *moments.reading(X), codes, clusters, anchors, sums[part])
+            return moments.cluster_sums(*rows, *moments.reading(X), codes, clusters, anchors, sums[part])
 
-        self.map(add, range(parts * shares))
-        return _total(sums)[:, :d]
+        squares = sum(self.map(add, range(parts * shares)))
+        return _total(sums)[:, :d], None if by_threads else squares  # whose number would change its bits
 
     def radii(self, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
         out, codes = np.empty(len(X)), read_only(groups.codes)

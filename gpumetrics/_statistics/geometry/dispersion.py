@@ -1,4 +1,4 @@
-"""How clusters spread about their centroids, and those about each other. Two passes over X, with no copy."""
+"""How clusters spread about their centroids, and those about each other. X is never copied."""
 
 from functools import cached_property
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._backends import Array
 from ..._backends.point_loops import Groups, length_of
-from ..._backends.work import Rule
-from .moments import Centroids, centroids, exact_centroids, radius_totals
+from ..._backends.work import RadiusTotals, Rule
+from .moments import Centroids, centroids_and_squares, exact_centroids, radius_totals
 from .nearest import least_over_centroids
 from .pointset import PointSet
 from .scales import has_room, in_range, power_of_two_scale
@@ -15,6 +15,7 @@ from .space import DOUBLE
 
 # Centroids carry 1e-16 of the terms that were summed. Gaps below this share of those are found again.
 _CANCELLED = 1e-5
+_LEAST_KEPT = 0.02  # of a sum of squares, by a subtraction that is to keep its digits
 
 
 class Dispersion:
@@ -30,11 +31,22 @@ class Dispersion:
             self._measure()
 
     def _measure(self) -> None:
-        self.centroids = centroids(self.backend, self._X, self.groups)
-        self.radii = radius_totals(self.backend, self._X, self.groups, self.centroids, self._by_cluster)
+        self.centroids, squares = centroids_and_squares(self.backend, self._X, self.groups)
+        radii = None if self._by_cluster or squares is None else self._without_a_pass(squares)
+        self.radii = radii or radius_totals(
+            self.backend, self._X, self.groups, self.centroids, self._by_cluster
+        )
         self._largest = max(self.radii.largest, float(abs(self.centroids.anchors).max()))
         if not self.radii.length < np.inf:
             self._largest = np.inf
+
+    def _without_a_pass(self, squares: float) -> RadiusTotals | None:
+        """From the squares about the anchors, unless those are out of range or far from the centroids."""
+        shifts = self.backend.xp.einsum("ij,ij->i", self.centroids.offsets, self.centroids.offsets)
+        within = squares - float((shifts * self.groups.float_sizes).sum())
+        if not (1e-280 < squares < 1e280 and within > _LEAST_KEPT * squares):
+            return None
+        return RadiusTotals(None, within**0.5, within**0.5)
 
     def sums_of_squares(self) -> tuple[float, float]:
         """The square roots of the sums of squares between and within the clusters."""
@@ -66,9 +78,11 @@ class Dispersion:
 
     def _between(self, found: Centroids) -> float:
         sizes = self.groups.float_sizes[:, None]
-        gaps = (found.anchors - found.anchors[0]) + found.offsets
+        gaps = found.anchors - found.anchors[0]
+        gaps += found.offsets
         gaps -= (gaps * sizes).sum(axis=0) / self.n
-        return length_of(gaps * self.backend.xp.sqrt(sizes))
+        gaps *= self.backend.xp.sqrt(sizes)
+        return length_of(gaps)
 
     def _separations(self, found: Centroids, spreads: Array) -> Array:
         backend, xp = self.backend, self.backend.xp

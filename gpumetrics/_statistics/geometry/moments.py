@@ -29,14 +29,20 @@ class Centroids(NamedTuple):
 
 
 def centroids(backend: Backend, X: Array, groups: Groups) -> Centroids:
+    return centroids_and_squares(backend, X, groups)[0]
+
+
+def centroids_and_squares(backend: Backend, X: Array, groups: Groups) -> tuple[Centroids, float | None]:
+    """Also the sum of the rows' squared distances from their anchors, where the same pass gives it."""
     _require_room(backend, len(groups.sizes), X.shape[1])
     if not isinstance(X, Deferred):
         anchors = backend.scaled_rows(X, backend.first_rows(groups), 1.0, FLOAT64, X.shape[1])
-        return Centroids(anchors, backend.cluster_sums(X, groups, anchors) / groups.float_sizes[:, None])
+        sums, squares = backend.sums_and_squares(X, groups, anchors)
+        return Centroids(anchors, sums / groups.float_sizes[:, None]), squares
     wide = X.then(scaling(1.0, FLOAT64, X.shape[1]), FLOAT64, X.shape[1])
     anchors, codes = gathered(backend, wide, backend.first_rows(groups)), _stored_codes(backend, X, groups)
     sums = reduced(backend, X, _block_sums, _added, lambda rows: (codes[rows], anchors))
-    return Centroids(anchors, sums / groups.float_sizes[:, None])
+    return Centroids(anchors, sums / groups.float_sizes[:, None]), None
 
 
 def exact_centroids(backend: Backend, X: Array, groups: Groups, largest: float) -> Centroids:
