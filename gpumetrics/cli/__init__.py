@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import traceback
 from typing import NoReturn
 
 import typer
@@ -27,19 +28,23 @@ def run(arguments: list[str]) -> int:
     return 1
 
 
-class _WithoutPandas:
-    """PyArrow imports pandas if it can, only to recognise its types, which the command never meets."""
+class _WithoutUnusedImports:
+    """PyArrow and Numba load these if they can, for features that the command never uses."""
 
     def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("The gpumetrics command does not load pandas.", name=name)
+        if name == "pandas" or (name == "scipy.linalg" and _is_called_by("numba")):
+            raise ModuleNotFoundError(f"The gpumetrics command does not load {name}.", name=name)
+
+
+def _is_called_by(package: str) -> bool:
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return any(module.startswith(f"{package}.") for module in modules)
 
 
 def main() -> NoReturn:
     """Owns the process. Most of a short run is imports, and the garbage collector's passes over them."""
-    sys.meta_path.insert(0, _WithoutPandas())
-    if sys.argv[1:2] == ["compare"]:  # the others run for long enough to need it
-        gc.disable()
+    sys.meta_path.insert(0, _WithoutUnusedImports())
+    gc.set_threshold(1_000_000)  # more objects than the imports make
     # A name that the terminal's encoding lacks must not cost the result.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
