@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .files import Column, Sheet
-from .layout import as_number, is_number
+from .layout import NUMBER, as_number, is_number
 from .options import Reading
+from .sheet import Column, Sheet
 from .terminal import note
 
 
@@ -27,23 +27,23 @@ def read_labels(
     sheet: Sheet, name: str, rows: np.ndarray | None, reading: Reading, noise: str | None
 ) -> Column:
     """A dictionary array of text. Only its distinct labels are converted and checked."""
-    column = sheet.columns[name] if rows is None else sheet.columns[name].take(rows)
-    encoded = pc.dictionary_encode(
-        as_text(sheet, name, column) if pa.types.is_nested(column.type) else column
-    )
-    encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+    column = sheet.columns[name]
+    if pa.types.is_nested(column.type):
+        column = as_text(sheet, name, column)
+    encoded = pc.dictionary_encode(column).combine_chunks()
+    codes = encoded.indices if rows is None else encoded.indices.take(rows)
     texts = as_text(sheet, name, encoded.dictionary)
     if sheet.layout:  # the other formats have nulls of their own
-        if pc.any(pc.match_substring(texts, "\n")).as_py():
+        if any(pc.any(pc.match_substring(texts, end)).as_py() for end in "\n\r"):
             raise ValueError(f"{sheet.path}: a label in column {name!r} spans lines. Is a quote left open?")
         texts = pc.if_else(pc.is_in(texts, pa.array(list(reading.missing_words))), None, texts)
-    if not reading.drops_missing and (texts.null_count or encoded.null_count):
-        _refuse_missing(sheet, name, rows, texts.take(encoded.indices).is_null())
-    return pa.DictionaryArray.from_arrays(encoded.indices, _with_noise_spelled(noise, texts))
+    if not reading.drops_missing and (texts.null_count or codes.null_count):
+        _refuse_missing(sheet, name, rows, texts.take(codes).is_null())
+    return pa.DictionaryArray.from_arrays(codes, _with_noise_spelled(noise, texts), safe=False)
 
 
 def _refuse_missing(sheet: Sheet, name: str, rows: np.ndarray | None, is_missing: Column) -> None:
-    if (first := pc.index(is_missing, True).as_py()) < 0:  # only an unused category
+    if (first := pc.index(is_missing, True).as_py()) < 0:  # only in an unused category or an unmatched row
         return
     row = first if rows is None else int(rows[first])
     word = sheet.columns[name][row].as_py().strip() if sheet.layout else ""
@@ -58,8 +58,9 @@ def _with_noise_spelled(noise: str | None, texts: Column) -> Column:
     """pandas writes -1 as -1.0 in a column that has gaps, and numpy.savetxt as -1.000e+00."""
     if noise is None or not is_number(noise) or pc.index(texts, noise).as_py() >= 0:
         return texts
-    for text in texts.drop_null().to_pylist():
-        if is_number(text) and not text.isdigit() and as_number(text) == as_number(noise):
+    is_other_number = pc.match_substring_regex(texts, f"^({NUMBER.pattern})$")
+    for text in texts.filter(pc.and_not(is_other_number, pc.ascii_is_decimal(texts))).to_pylist():
+        if as_number(text) == as_number(noise):
             return pc.if_else(pc.equal(texts, text), noise, texts)
     return texts
 
@@ -69,7 +70,10 @@ def read_points(sheet: Sheet, names: list[str]) -> np.ndarray:
         return sheet.matrix
     if not names:
         raise ValueError(f"{sheet.path} has no column left for the points. Pass their file with --points.")
-    return np.column_stack([_features(sheet, name) for name in names])
+    features = [_features(sheet, name) for name in names]
+    if len(features) == 1:
+        return features[0]
+    return np.concatenate([values.T for values in features]).T  # column-major, so each copy is one run
 
 
 def _features(sheet: Sheet, name: str) -> np.ndarray:
@@ -81,14 +85,18 @@ def _features(sheet: Sheet, name: str) -> np.ndarray:
             f"{sheet.path}: column {name!r} must hold plain numbers ({error}). "
             "Correct or remove it, or pass it as --on if it holds IDs."
         ) from None
-    if not (is_finite := np.isfinite(values).all(axis=1)).all():
+    if not (is_finite := np.isfinite(values)).all():
         raise ValueError(
-            f"{sheet.path}: column {name!r} has no finite number in row {is_finite.argmin() + 1:,}. "
+            f"{sheet.path}: column {name!r} has no finite number in row {is_finite.all(axis=1).argmin() + 1:,}. "
             "Fill it in, or remove that sample."
         )
-    if len(values) > 2 and len(sheet.columns) > 1 and (values[1:] == values[:-1] + 1).all():
+    if len(values) > 2 and len(sheet.columns) > 1 and _counts_rows(values[:3]) and _counts_rows(values):
         note(f"{sheet.path}: column {name!r} only counts the rows, but is a coordinate of the points.")
     return values
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    return bool((values[1:] == values[:-1] + 1).all())
 
 
 def _numbers(column: Column) -> np.ndarray:

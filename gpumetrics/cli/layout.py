@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from .options import MISSING_WORDS, Reading
 
-HEAD_LINES = 1000
+_HEAD_LINES = (30, 1000)  # the least and the most
+_HEAD_CHARACTERS = 2**18
 _MOST_TITLES = 10
 _DELIMITERS = "\t;|,"  # of equally good ones the first wins, since commas also occur inside numbers
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
 class Layout(NamedTuple):
@@ -37,6 +38,17 @@ class _Row(NamedTuple):
 class _Guess(NamedTuple):
     is_header: bool
     is_sure: bool
+
+
+def head_of(lines: Iterable[str]) -> list[str]:
+    """The lines to judge by: fewer of a wide table, whose every line says more."""
+    (least, most), head, size = _HEAD_LINES, [], 0
+    for line in lines:
+        head.append(line)
+        size += len(line)
+        if len(head) == most or (len(head) >= least and size > _HEAD_CHARACTERS):
+            break
+    return head
 
 
 def find_layout(lines: list[str], reading: Reading) -> Layout:
@@ -63,7 +75,7 @@ def find_layout(lines: list[str], reading: Reading) -> Layout:
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return NUMBER.fullmatch(cell) is not None
 
 
 def as_number(cell: str) -> float:
@@ -78,14 +90,12 @@ def _checked(delimiter: str) -> str:
 
 
 def _split(lines: list[str], delimiter: str) -> list[_Row]:
+    csv.field_size_limit(2**31 - 1)  # under a wrong delimiter, a whole line is one cell
     reader, rows, start = csv.reader(lines, delimiter=delimiter), [], 0
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                rows.append(_Row(stripped, start, reader.line_num))
-            start = reader.line_num
-    except csv.Error:
-        raise ValueError(f"has a cell without end on line {start + 1}. Is a quote left open?") from None
+    for cells in reader:
+        if any(stripped := [cell.strip() for cell in cells]):
+            rows.append(_Row(stripped, start, reader.line_num))
+        start = reader.line_num
     return rows
 
 

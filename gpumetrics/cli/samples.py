@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from .cells import read_labels, read_points
-from .files import Column, Sheet, read_sheet
-from .matching import is_unique, require_known_headers, require_same_rows, rows_by_id, undeclared_ids
+from .files import read_sheet
+from .ids import is_unique, rows_by_id, undeclared_ids
+from .matching import require_known_headers, require_same_rows
 from .options import Reading
+from .sheet import Column, Sheet
 from .terminal import listed, note
 
 
@@ -25,7 +27,7 @@ def read_samples(
     """One file may play several parts. `is_square` says that the points are a matrix of distances."""
     sheets = {path: read_sheet(path, reading) for path in dict.fromkeys((runs, truth)) if path}
     if points and points not in sheets:
-        sheets[points] = read_sheet(points, reading, holds_points=True)
+        sheets[points] = read_sheet(points, reading, holds_points=True, others=sheets.values())
     ids = {reading.on} if reading.on else undeclared_ids(list(sheets.values()), reading.named_columns)
     rows = _matched_rows(sheets, reading.on, runs, points if points != truth else None)
     free = {path: _free_columns(sheet, ids) for path, sheet in sheets.items()}
@@ -76,7 +78,7 @@ def _matched_rows(
 
 def _free_columns(sheet: Sheet, ids: set[str]) -> list[str]:
     """Those that are neither IDs nor row names."""
-    if sheet.row_names and len(sheet.columns) > 1 and is_unique(sheet.columns[sheet.row_names]):
+    if sheet.row_names and len(sheet.columns) > 1 and is_unique(sheet, sheet.row_names):
         ids = ids | {sheet.row_names}
     return [name for name in sheet.columns if name not in ids]
 
