@@ -45,6 +45,7 @@ def main() -> NoReturn:
     """Owns the process. Most of a short run is imports, and the garbage collector's passes over them."""
     sys.meta_path.insert(0, _WithoutUnusedImports())
     gc.set_threshold(1_000_000)  # more objects than the imports make
+    sys.setswitchinterval(1e-4)  # files are read in many short calls, beside a thread that imports
     # A name that the terminal's encoding lacks must not cost the result.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])

@@ -1,11 +1,14 @@
 """Gathers the truth, the clusterings and the points of the same samples from their files."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._inputs import labels
 from .cells import read_labels, read_points
 from .files import read_sheet
 from .ids import is_unique, rows_by_id, undeclared_ids
@@ -25,6 +28,7 @@ def read_samples(
     reading: Reading, runs: Path, truth: Path | None, points: Path | None = None, is_square: bool = False
 ) -> Samples:
     """One file may play several parts. `is_square` says that the points are a matrix of distances."""
+    _load_loops_meanwhile()
     sheets = {path: read_sheet(path, reading) for path in dict.fromkeys((runs, truth)) if path}
     if points and points not in sheets:
         sheets[points] = read_sheet(points, reading, holds_points=True, others=sheets.values())
@@ -49,6 +53,13 @@ def read_samples(
         if (kept := rows[points]) is not None:
             X = X[np.ix_(kept, kept)] if is_square and X.shape[0] == X.shape[1] else X[kept]
     return Samples(clusterings, labels_true, X)
+
+
+def _load_loops_meanwhile() -> None:
+    """Loading Numba takes as long as reading a million rows, and Arrow reads without the GIL."""
+    pool = ThreadPoolExecutor(1)
+    pool.submit(labels.read_labels, pa.array(["any"]), "labels")
+    pool.shutdown(wait=False)
 
 
 def _matched_rows(
