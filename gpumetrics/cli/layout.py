@@ -27,6 +27,7 @@ class Layout(NamedTuple):
     first_line: int  # of the samples, counted from 0
     has_title: bool
     is_sure: bool  # that the first row is a header, or that it is none
+    numeric_names: list[str] | None = None  # a first row that is guessed to be a sample, but could be names
 
 
 class _Row(NamedTuple):
@@ -71,7 +72,16 @@ def find_layout(lines: list[str], reading: Reading) -> Layout:
                 "Remove or complete that line, or pass --delimiter"
             )
         first = rows[0]
-    return Layout(delimiter, width, None, first.start, False, guess.is_sure)
+    names = [cell for cell in first.cells if cell]
+    could_be_names = reading.header is None and all(map(str.isdecimal, names)) and _are_distinct(names)
+    return Layout(
+        delimiter, width, None, first.start, False, guess.is_sure, names if could_be_names else None
+    )
+
+
+def is_counting(cells: list[str]) -> bool:
+    """As the names that pandas gives to columns without one."""
+    return cells == list(map(str, range(len(cells))))
 
 
 def is_number(cell: str) -> bool:
@@ -121,7 +131,9 @@ def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Gue
 
     def evidence(index: int) -> tuple[list[str], list[Sequence[str]], set[str]]:
         below = [rows[later].cells for later in fitting if later > index]
-        return rows[index].cells, list(zip(*below, strict=True)) or [()] * width, named
+        first, columns = rows[index].cells, list(zip(*below, strict=True)) or [()] * width
+        used = width - (not first[-1] and not any(columns[-1]))  # a delimiter may end every row
+        return first[:used], columns[:used], named
 
     start, guess = fitting[0], _guess(*evidence(fitting[0]))
     for above, index in pairwise(fitting[:_MOST_TITLES]):
@@ -172,12 +184,13 @@ def _guess_of_numbers(first: list[str], columns: list[Sequence[str]]) -> _Guess:
     has_fractions = any("." in cell for cell in below)
     if below and not has_fractions and any(number % 1 for number in numbers):
         return _Guess(True, False)
-    is_counting = first == list(map(str, range(len(first))))
+    if is_counting(first) and len(first) > 2:
+        return _Guess(True, bool(below) and not any(map(str.isdecimal, below)))
     is_rising = is_all_numbers and len(first) > 1 and all(a < b for a, b in pairwise(numbers))
     is_new = not any(cell in column for cell, column in zip(first, columns, strict=True))
     is_foreign = is_new and not any(map(_are_distinct, columns))
-    is_header = (is_counting and (len(first) > 2 or has_fractions)) or (is_rising and is_foreign)
-    return _Guess(is_header, not (is_counting or is_rising or is_foreign))
+    is_header = (is_counting(first) and has_fractions) or (is_rising and is_foreign)
+    return _Guess(is_header, not (is_counting(first) or is_rising or is_foreign))
 
 
 def _has_name(cells: list[str], named: set[str]) -> bool:

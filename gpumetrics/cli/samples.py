@@ -12,8 +12,8 @@ from .._inputs import labels
 from .cells import read_labels, read_points
 from .files import read_sheet
 from .ids import is_unique, rows_by_id, undeclared_ids
-from .matching import require_known_headers, require_same_rows
 from .options import Reading
+from .positions import lined_up, require_known_header
 from .sheet import Column, Sheet
 from .terminal import listed, note
 
@@ -32,8 +32,12 @@ def read_samples(
     sheets = {path: read_sheet(path, reading) for path in dict.fromkeys((runs, truth)) if path}
     if points and points not in sheets:
         sheets[points] = read_sheet(points, reading, holds_points=True, others=sheets.values())
-    ids = {reading.on} if reading.on else undeclared_ids(list(sheets.values()), reading.named_columns)
-    rows = _matched_rows(sheets, reading.on, runs, points if points != truth else None)
+    if reading.on:
+        own_points = points if points not in (runs, truth) else None
+        ids, rows = {reading.on}, _joined_rows(sheets, reading.on, runs, own_points)
+    else:
+        sheets = dict(zip(sheets, lined_up(list(sheets.values())), strict=True))
+        ids, rows = undeclared_ids(list(sheets.values()), reading.named_columns), dict.fromkeys(sheets)
     free = {path: _free_columns(sheet, ids) for path, sheet in sheets.items()}
 
     labels_true = X = None
@@ -62,22 +66,16 @@ def _load_loops_meanwhile() -> None:
     pool.shutdown(wait=False)
 
 
-def _matched_rows(
-    sheets: dict[Path, Sheet], on: str | None, runs: Path, points: Path | None
+def _joined_rows(
+    sheets: dict[Path, Sheet], on: str, runs: Path, points: Path | None
 ) -> dict[Path, np.ndarray | None]:
-    """None stands for all rows as they are. Points without IDs are in the order of the runs."""
-    if on is None:
-        require_same_rows(list(sheets.values()))
-        require_known_headers(list(sheets.values()))
-        return dict.fromkeys(sheets)
-    keyed = {
-        path: sheet for path, sheet in sheets.items() if path == runs or path != points or on in sheet.columns
-    }
+    """None stands for all rows as they are. Points without IDs are lined up with the runs, in `sheets`."""
+    keyed = {path: sheet for path, sheet in sheets.items() if path != points or on in sheet.columns}
     rows = dict(zip(keyed, rows_by_id(list(keyed.values()), on), strict=True))
     for sheet in keyed.values():
-        require_known_headers([sheet])
+        require_known_header(sheet)
     if points and points not in keyed:
-        require_same_rows([sheets[runs], sheets[points]])
+        _, sheets[points] = lined_up([sheets[runs], sheets[points]])
         if sheets[points].matrix is None:
             note(f"{points} has no column {on!r}, so its rows are taken to be in the order of {runs}.")
         rows[points] = rows[runs]

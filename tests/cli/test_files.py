@@ -88,6 +88,58 @@ def test_a_first_row_in_doubt_needs_the_option(command, true, pred):
         assert only(command.scores("compare t.csv r.csv", option)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("end", ["\n", ",\n"])
+def test_the_default_header_of_pandas_is_never_a_sample(command, end):
+    codes = pd.Series(pd.factorize(pd.Series(TRUE))[0])
+    command.write({"r.csv": pd.Series(PRED).to_csv(index=False).replace("\n", end)})
+    command.write({"named.csv": table({"t": TRUE}), "words.csv": pd.Series(TRUE).to_csv(index=False)})
+    command.write({"codes.csv": codes.to_csv(index=False).replace("\n", end)})
+    np.save("t.npy", codes)
+    for truth in ["named.csv", "words.csv", "t.npy"]:
+        assert command.scores("compare", truth, "r.csv")["0"]["ari"] == ARI
+    assert "Pass --header or --no-header" in command.error("compare codes.csv r.csv")
+    assert only(command.scores("compare codes.csv r.csv --header")) == ARI
+    pd.DataFrame(points := np.hstack([X, X])).to_csv("x.csv", index=False)
+    found = only(command.scores("evaluate r.csv --points x.csv"), "silhouette")
+    assert found == pytest.approx(silhouette_score(points, PRED), abs=1e-12)
+
+
+def test_numbers_that_pair_up_as_no_sample_does_may_be_headers(command):
+    true, pred = [1, 1, 0, 0, 2, 2], [1, 1, 2, 2, 0, 0]
+    command.write({"t.csv": table({0: true}), "r.csv": table({1: pred})})
+    assert "Pass --header or --no-header" in command.error("compare t.csv r.csv")
+    assert only(command.scores("compare t.csv r.csv --header")) == 1
+    command.write({"t.csv": table({0: true}, header=False), "r.csv": table({1: pred}, header=False)})
+    assert only(command.scores("compare t.csv r.csv")) == 1
+    assert "every row is a sample" in command.notes
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        range(-3, 5),
+        [-(2**63), *range(6), 2**63 - 1],
+        ["7", "07", "007", "+7", "0x7", "0", "-0", "00"],
+        ["7", "07", "007", "1", "2", "3", "4", "5"],
+    ],
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_ids_that_look_like_integers(command, ids, step):
+    command.write({"t.csv": table({"id": ids[::step], "t": TRUE[::step]})})
+    command.write({"r.csv": table({"id": ids, "p": PRED})})
+    assert only(command.scores("compare t.csv r.csv --on id")) == ARI
+    command.write({name: table({"id": [*ids[:7], ids[1]], "p": PRED}) for name in ("t.csv", "r.csv")})
+    assert f"ID '{ids[1]}' in rows 2 and 8" in command.error("compare t.csv r.csv --on id")
+
+
+def test_whole_floats_meet_long_integer_ids(command):
+    ids = np.arange(1, 9) * 10**14
+    pd.DataFrame({"id": ids.astype(float), "p": PRED}).to_parquet("r.parquet")
+    command.write({"t.csv": table({"id": ids, "t": TRUE})})
+    assert only(command.scores("compare t.csv r.parquet --on id")) == ARI
+    assert command.notes == ""
+
+
 def test_labels_and_ids_are_text(command):
     ids, labels = [str(10**20 + number) for number in range(4)], ["1.1", "1.1", "1.10", "01.1"]
     command.write({"t.csv": table({"id": ids, "t": list("aabc")})})
@@ -216,6 +268,13 @@ def test_points_in_any_form(command, name):
     command.write({"r.csv": ONE_COLUMN})
     found = only(command.scores("evaluate r.csv --points", name), "silhouette")
     assert found == pytest.approx(silhouette_score(X, PRED), abs=1e-12)
+
+
+def test_points_of_very_many_columns(command):
+    np.savetxt("x.csv", wide := np.tile(X, 3000), delimiter=",")
+    command.write({"r.csv": ONE_COLUMN})
+    found = only(command.scores("evaluate r.csv --points x.csv"), "silhouette")
+    assert found == pytest.approx(silhouette_score(wide, PRED), abs=1e-9)
 
 
 @pytest.mark.parametrize(
