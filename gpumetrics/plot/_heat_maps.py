@@ -101,7 +101,9 @@ def agreement(
         raise ValueError(f"names has {len(names)} entries for {len(values)} clusterings. Pass one for each.")
     is_reversed = score is not None and not find_score(score, "score", LABEL_SCORES).higher_is_better
     ax = ax or new_axes()[0]
-    image = ax.imshow(values, "viridis_r" if is_reversed else "viridis")
+    colours = "viridis_r" if is_reversed else "viridis"
+    # Colouring a large matrix before shrinking it would take seconds.
+    image = ax.imshow(values, colours, interpolation="nearest", interpolation_stage="data")
     ax.figure.colorbar(image, ax=ax, label=score or "agreement")
     ax.apply_aspect()
     name_ticks(ax.xaxis, names)
