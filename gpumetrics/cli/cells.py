@@ -1,5 +1,8 @@
 """Turns the columns of a file into labels, IDs and points."""
 
+import re
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,12 +12,15 @@ from .options import Reading
 from .sheet import Column, Sheet
 from .terminal import note
 
+_MOST_PROOFREAD = 10_000  # distinct labels
+
 
 def as_text(sheet: Sheet, name: str, column: Column) -> Column:
     """Trimmed strings, so that the number 7 in one file meets the text 7 in another. NaN becomes null."""
     try:
         if pa.types.is_floating(column.type):
-            column = pc.if_else(pc.is_nan(column), None, column)
+            column = column.cast(pa.float32()) if pa.types.is_float16(column.type) else column
+            column = pc.if_else(pc.is_nan(column), None, pc.add(column, pa.scalar(0, column.type)))  # no -0
         return pc.utf8_trim_whitespace(column.cast(pa.string()))
     except pa.ArrowException:
         raise ValueError(
@@ -37,9 +43,20 @@ def read_labels(
         if any(pc.any(pc.match_substring(texts, end)).as_py() for end in "\n\r"):
             raise ValueError(f"{sheet.path}: a label in column {name!r} spans lines. Is a quote left open?")
         texts = pc.if_else(pc.is_in(texts, pa.array(list(reading.missing_words))), None, texts)
+        _note_lookalikes(sheet, name, texts)
     if not reading.drops_missing and (texts.null_count or codes.null_count):
         _refuse_missing(sheet, name, rows, texts.take(codes).is_null())
     return pa.DictionaryArray.from_arrays(codes, _with_noise_spelled(noise, texts), safe=False)
+
+
+def _note_lookalikes(sheet: Sheet, name: str, texts: Column) -> None:
+    """They stay apart, since a and A may be two classes. But in a file they are more often a slip."""
+    first_with: dict[str, str] = {}
+    for text in texts[:_MOST_PROOFREAD].drop_null().to_pylist():
+        look = re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", text).casefold())
+        if (other := first_with.setdefault(look, text)) != text:
+            note(f"{sheet.path}: {other!a} and {text!a} in column {name!r} count as different labels.")
+            return
 
 
 def _refuse_missing(sheet: Sheet, name: str, rows: np.ndarray | None, is_missing: Column) -> None:

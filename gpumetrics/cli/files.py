@@ -14,22 +14,18 @@ from .text import read_text
 def read_sheet(
     path: Path, reading: Reading, holds_points: bool = False, others: Iterable[Sheet] = ()
 ) -> Sheet:
-    """Beside coordinates, a file of points may hold the IDs of the `others`."""
+    """A column that the options or the `others` name in another letter case takes their spelling."""
+    known = {name.casefold(): name for other in others for name in other.columns} | reading.named_columns
     suffix = path.suffix.lower()
     if suffix == ".npy":
         sheet = _read_npy(path, holds_points)
     elif suffix in (".parquet", ".pq"):
         sheet = _read_parquet(path)
     else:
-        known = {name.casefold() for other in others for name in other.columns}
         sheet = read_text(path, reading, holds_points, known)
     if sheet.n_rows == 0:
         raise ValueError(f"{sheet}, so there is nothing to score.")
-    return _spelled_as_in_options(sheet, reading)
-
-
-def _spelled_as_in_options(sheet: Sheet, reading: Reading) -> Sheet:
-    absent = {key: name for key, name in reading.named_columns.items() if name not in sheet.columns}
+    absent = {key: name for key, name in known.items() if name not in sheet.columns}
     columns = {absent.pop(name.casefold(), name): column for name, column in sheet.columns.items()}
     return sheet._replace(columns=columns)
 

@@ -29,9 +29,9 @@ def read_samples(
 ) -> Samples:
     """One file may play several parts. `is_square` says that the points are a matrix of distances."""
     _load_loops_meanwhile()
-    sheets = {path: read_sheet(path, reading) for path in dict.fromkeys((runs, truth)) if path}
-    if points and points not in sheets:
-        sheets[points] = read_sheet(points, reading, holds_points=True, others=sheets.values())
+    sheets: dict[Path, Sheet] = {}
+    for path in filter(None, dict.fromkeys((runs, truth, points))):
+        sheets[path] = read_sheet(path, reading, path not in (runs, truth), sheets.values())
     if reading.on:
         own_points = points if points not in (runs, truth) else None
         ids, rows = {reading.on}, _joined_rows(sheets, reading.on, runs, own_points)

@@ -74,8 +74,9 @@ def test_rows_are_joined_by_id_and_the_unmatched_reported(command):
     assert repr(str(IDS[SHUFFLE[50:].min()])) in command.notes
 
 
-def test_shuffled_ids_are_not_matched_by_position(command):
-    command.write({"t.csv": table({"id": IDS[SHUFFLE], "class": TRUE[SHUFFLE]})})
+@pytest.mark.parametrize("name", ["id", "ID"])
+def test_shuffled_ids_are_not_matched_by_position(command, name):
+    command.write({"t.csv": table({name: IDS[SHUFFLE], "class": TRUE[SHUFFLE]})})
     assert "Pass --on 'id'" in command.error("compare t.csv keyed_runs.csv --true class")
 
 

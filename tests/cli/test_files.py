@@ -147,6 +147,21 @@ def test_labels_and_ids_are_text(command):
     assert only(command.scores("compare t.csv r.csv --on id")) == 1
 
 
+@pytest.mark.parametrize("pair", [("a", "A"), ("1", "1.0"), ("é", "e\u0301"), ("a b", "a\xa0b")])
+def test_labels_that_look_alike_are_pointed_out(command, pair):
+    command.write({"t.csv": table({"t": list("xxyy")}), "r.csv": table({"p": np.repeat(pair, 2)})})
+    assert only(command.scores("compare t.csv r.csv")) == 1
+    assert f"{pair[0]!a} and {pair[1]!a} in column 'p' count as different" in command.notes
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_both_zeros_are_one_label(command, dtype):
+    np.save("t.npy", [0, 0, 1, 1])
+    np.save("r.npy", rounded := np.array([-0.0, 0, 1, 1], dtype))
+    pd.DataFrame({"p": rounded}).to_parquet("r.parquet")
+    assert only(command.scores("compare t.npy r.npy")) == only(command.scores("compare t.npy r.parquet")) == 1
+
+
 @pytest.mark.parametrize("gap", ["", '""', "NA", "NaN"])
 def test_missing_labels(command, gap):
     command.write({"t.csv": table({"t": TRUE}), "r.csv": table({"p": [*PRED[:2], gap, *PRED[3:]]})})
