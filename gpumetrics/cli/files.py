@@ -56,7 +56,12 @@ def _read_parquet(path: Path) -> Sheet:
 
     with path.open("rb") as file:
         try:
-            table = pyarrow.parquet.ParquetFile(file).read()
+            reader = pyarrow.parquet.ParquetFile(file)
+            # Arrow decodes lists several times sooner in batches. Categories would be repeated in each.
+            if any(map(pa.types.is_nested, reader.schema_arrow.types)):
+                table = pa.Table.from_batches(reader.iter_batches(), reader.schema_arrow)
+            else:
+                table = reader.read()
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{path} cannot be read as Parquet: {str(error).strip()}") from None
     columns = by_name(path, table.column_names, table.columns)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from .._inputs.encoding import factorize
 from .._inputs.labels import read_labels
-from .cells import as_text
+from .labels import as_text
 from .sheet import Column, Sheet
 from .terminal import listed, note
 

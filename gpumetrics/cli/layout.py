@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .options import MISSING_WORDS, Reading
 
@@ -18,6 +18,8 @@ _HEAD_CHARACTERS = 2**18
 _MOST_TITLES = 10
 _DELIMITERS = "\t;|,"  # of equally good ones the first wins, since commas also occur inside numbers
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+_Columns: TypeAlias = Sequence[Sequence[str]]
 
 
 class Layout(NamedTuple):
@@ -101,7 +103,8 @@ def _checked(delimiter: str) -> str:
 
 def _split(lines: list[str], delimiter: str) -> list[_Row]:
     csv.field_size_limit(2**31 - 1)  # under a wrong delimiter, a whole line is one cell
-    reader, rows, start = csv.reader(lines, delimiter=delimiter), [], 0
+    reader = csv.reader((line.rstrip("\r\n") + "\n" for line in lines), delimiter=delimiter)
+    rows, start = [], 0
     for cells in reader:
         if any(stripped := [cell.strip() for cell in cells]):
             rows.append(_Row(stripped, start, reader.line_num))
@@ -129,7 +132,7 @@ def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Gue
     """The index of the first row below any title lines, and what that row is."""
     fitting = [index for index, row in enumerate(rows) if len(row.cells) == width]
 
-    def evidence(index: int) -> tuple[list[str], list[Sequence[str]], set[str]]:
+    def evidence(index: int) -> tuple[list[str], _Columns, set[str]]:
         below = [rows[later].cells for later in fitting if later > index]
         first, columns = rows[index].cells, list(zip(*below, strict=True)) or [()] * width
         used = width - (not first[-1] and not any(columns[-1]))  # a delimiter may end every row
@@ -152,14 +155,14 @@ def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Gue
     return start, guess
 
 
-def _is_evident_header(first: list[str], columns: list[Sequence[str]], named: set[str]) -> bool:
+def _is_evident_header(first: list[str], columns: _Columns, named: set[str]) -> bool:
     """It has a name from the options, a word above numbers, or nothing above a column of row names."""
     is_indexed = len(first) > 1 and not first[0] and len(columns[0]) > 1 and _are_distinct(columns[0])
     has_word = any(_is_word(cell) and _are_numbers(below) for cell, below in zip(first, columns, strict=True))
     return _has_name(first, named) or has_word or is_indexed
 
 
-def _guess(first: list[str], columns: list[Sequence[str]], named: set[str]) -> _Guess:
+def _guess(first: list[str], columns: _Columns, named: set[str]) -> _Guess:
     if _is_evident_header(first, columns, named):
         return _Guess(True, True)
     words = [pair for pair in zip(first, columns, strict=True) if _is_word(pair[0])]
@@ -174,7 +177,7 @@ def _guess(first: list[str], columns: list[Sequence[str]], named: set[str]) -> _
     return _Guess(True, any(min(Counter(column).values(), default=2) > 1 for _, column in words))
 
 
-def _guess_of_numbers(first: list[str], columns: list[Sequence[str]]) -> _Guess:
+def _guess_of_numbers(first: list[str], columns: _Columns) -> _Guess:
     """pandas names columns 0, 1, 2, and a sweep names them by the values of a parameter."""
     below = {cell for column in columns for cell in column}
     numbers = [as_number(cell) for cell in first if is_number(cell)]

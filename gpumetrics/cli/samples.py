@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._inputs import labels
-from .cells import read_labels, read_points
+from .._inputs.labels import read_labels as read_in_library
 from .files import read_sheet
 from .ids import is_unique, rows_by_id, undeclared_ids
+from .labels import read_labels
 from .options import Reading
+from .points import read_points
 from .positions import lined_up, require_known_header
 from .sheet import Column, Sheet
 from .terminal import listed, note
@@ -62,7 +63,7 @@ def read_samples(
 def _load_loops_meanwhile() -> None:
     """Loading Numba takes as long as reading a million rows, and Arrow reads without the GIL."""
     pool = ThreadPoolExecutor(1)
-    pool.submit(labels.read_labels, pa.array(["any"]), "labels")
+    pool.submit(read_in_library, pa.array(["any"]), "labels")
     pool.shutdown(wait=False)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, silhouette_score
 
 from .conftest import table
 
@@ -50,6 +50,12 @@ def test_ways_of_saving_change_nothing(command, save):
     assert command.scores("compare t.csv r.csv --on id")["run"]["ari"] == ARI
     command.write({"t.csv": table({"class": TRUE}), "r.csv": save(ONE_COLUMN)})
     assert command.scores("compare t.csv r.csv")["run"]["ari"] == ARI
+
+
+@pytest.mark.parametrize("first", ["1", "10", "100"])
+def test_a_windows_line_end_may_straddle_two_blocks(command, first):
+    command.write({"r.csv": f"run\r\n{first}\r\n" + "1\r\n2\r\n" * 200_000})
+    assert command.scores("compare r.csv r.csv")["run"]["coverage"] == 1
 
 
 @pytest.mark.parametrize("blank", ["\n", ",\n", "  \n", ",,,\n"])
@@ -283,6 +289,25 @@ def test_points_in_any_form(command, name):
     command.write({"r.csv": ONE_COLUMN})
     found = only(command.scores("evaluate r.csv --points", name), "silhouette")
     assert found == pytest.approx(silhouette_score(X, PRED), abs=1e-12)
+
+
+@pytest.mark.parametrize("kind", [pa.list_(pa.float64()), pa.list_(pa.float64(), 2)])
+def test_embeddings_beside_columns_in_many_batches(command, kind):
+    points, labels = np.random.default_rng(0).normal(size=(70_000, 3)), np.arange(70_000) % 3
+    np.save("r.npy", labels)
+    cells = points[:, :2].tolist()
+    pa.parquet.write_table(pa.table({"e": pa.array(cells, kind), "z": points[:, 2]}), "x.parquet", 30_000)
+    line = "evaluate r.npy --points x.parquet --scores davies_bouldin"
+    assert only(command.scores(line), "davies_bouldin") == pytest.approx(davies_bouldin_score(points, labels))
+    cells[69_000] = [0, None]
+    pa.parquet.write_table(pa.table({"z": points[:, 2], "e": pa.array(cells, kind)}), "x.parquet")
+    assert "column 'e' has no finite number in row 69,001" in command.error(line)
+
+
+def test_a_coordinate_that_counts_the_rows_is_pointed_out(command):
+    command.write({"r.csv": ONE_COLUMN, "x.csv": table({"a": X[:, 0], "row": range(8)})})
+    command.output("evaluate r.csv --points x.csv")
+    assert "column 'row' only counts the rows" in command.notes
 
 
 def test_points_of_very_many_columns(command):

@@ -1,4 +1,4 @@
-"""Turns the columns of a file into labels, IDs and points."""
+"""Turns the columns of a file into labels."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ from .options import Reading
 from .sheet import Column, Sheet
 from .terminal import note
 
-_MOST_PROOFREAD = 10_000  # distinct labels
+_MOST_PROOFREAD = 1000  # distinct labels
 
 
 def as_text(sheet: Sheet, name: str, column: Column) -> Column:
@@ -80,61 +80,3 @@ def _with_noise_spelled(noise: str | None, texts: Column) -> Column:
         if as_number(text) == as_number(noise):
             return pc.if_else(pc.equal(texts, text), noise, texts)
     return texts
-
-
-def read_points(sheet: Sheet, names: list[str]) -> np.ndarray:
-    if sheet.matrix is not None:
-        return sheet.matrix
-    if not names:
-        raise ValueError(f"{sheet.path} has no column left for the points. Pass their file with --points.")
-    features = [_features(sheet, name) for name in names]
-    if len(features) == 1:
-        return features[0]
-    return np.concatenate([values.T for values in features]).T  # column-major, so each copy is one run
-
-
-def _features(sheet: Sheet, name: str) -> np.ndarray:
-    column = sheet.columns[name]
-    try:
-        values = _numbers(column)
-    except pa.ArrowException as error:
-        raise ValueError(
-            f"{sheet.path}: column {name!r} must hold plain numbers ({error}). "
-            "Correct or remove it, or pass it as --on if it holds IDs."
-        ) from None
-    if not (is_finite := np.isfinite(values)).all():
-        raise ValueError(
-            f"{sheet.path}: column {name!r} has no finite number in row {is_finite.all(axis=1).argmin() + 1:,}. "
-            "Fill it in, or remove that sample."
-        )
-    if len(values) > 2 and len(sheet.columns) > 1 and _counts_rows(values[:3]) and _counts_rows(values):
-        note(f"{sheet.path}: column {name!r} only counts the rows, but is a coordinate of the points.")
-    return values
-
-
-def _counts_rows(values: np.ndarray) -> bool:
-    return bool((values[1:] == values[:-1] + 1).all())
-
-
-def _numbers(column: Column) -> np.ndarray:
-    """One row per cell, which in Parquet may hold a whole embedding."""
-    if pa.types.is_nested(column.type):
-        width = pc.max(pc.list_value_length(column)).as_py() or 1
-        lists = column.cast(pa.list_(column.type.value_type, width)).combine_chunks()
-        return _numbers(lists.values).reshape(-1, width)
-    if pa.types.is_string(column.type):
-        column = pc.utf8_trim_whitespace(column)
-        if _has_decimal_commas(column):
-            column = pc.replace_substring(column, ",", ".")
-        column = pc.if_else(pc.equal(column, ""), None, column)
-    if not pa.types.is_floating(column.type):
-        column = column.cast(pa.float64(), safe=False)
-    return column.to_numpy(zero_copy_only=False)[:, None]
-
-
-def _has_decimal_commas(column: Column) -> bool:
-    """Only if some comma cannot be one that groups thousands, as that of 1,234 can."""
-    if not pc.any(pc.match_substring(column, ",")).as_py():
-        return False
-    may_be_grouped = pc.match_substring_regex(column, r"^[^,]*$|^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
-    return not pc.all(may_be_grouped).as_py()
