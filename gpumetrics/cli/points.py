@@ -29,7 +29,7 @@ def read_points(sheet: Sheet, names: list[str]) -> np.ndarray:
 
 def _row_counters(X: np.ndarray) -> list[int]:
     candidates = np.flatnonzero(X[1] == X[0] + 1) if len(X) > 2 else ()
-    return [feature for feature in candidates if (np.diff(X[:, feature]) == 1).all()]
+    return [int(feature) for feature in candidates if (np.diff(X[:, feature]) == 1).all()]
 
 
 def _blocks(sheet: Sheet, name: str) -> list[np.ndarray]:
