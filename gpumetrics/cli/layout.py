@@ -9,14 +9,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .options import MISSING_WORDS, Reading
 
-HEAD_LINES = 1000
+_HEAD_LINES = (30, 1000)  # the least and the most
+_HEAD_CHARACTERS = 2**18
 _MOST_TITLES = 10
 _DELIMITERS = "\t;|,"  # of equally good ones the first wins, since commas also occur inside numbers
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+_Columns: TypeAlias = Sequence[Sequence[str]]
 
 
 class Layout(NamedTuple):
@@ -26,6 +29,7 @@ class Layout(NamedTuple):
     first_line: int  # of the samples, counted from 0
     has_title: bool
     is_sure: bool  # that the first row is a header, or that it is none
+    numeric_names: list[str] | None = None  # a first row that is guessed to be a sample, but could be names
 
 
 class _Row(NamedTuple):
@@ -37,6 +41,17 @@ class _Row(NamedTuple):
 class _Guess(NamedTuple):
     is_header: bool
     is_sure: bool
+
+
+def head_of(lines: Iterable[str]) -> list[str]:
+    """The lines to judge by: fewer of a wide table, whose every line says more."""
+    (least, most), head, size = _HEAD_LINES, [], 0
+    for line in lines:
+        head.append(line)
+        size += len(line)
+        if len(head) == most or (len(head) >= least and size > _HEAD_CHARACTERS):
+            break
+    return head
 
 
 def find_layout(lines: list[str], reading: Reading) -> Layout:
@@ -59,11 +74,20 @@ def find_layout(lines: list[str], reading: Reading) -> Layout:
                 "Remove or complete that line, or pass --delimiter"
             )
         first = rows[0]
-    return Layout(delimiter, width, None, first.start, False, guess.is_sure)
+    names = [cell for cell in first.cells if cell]
+    could_be_names = reading.header is None and all(map(str.isdecimal, names)) and _are_distinct(names)
+    return Layout(
+        delimiter, width, None, first.start, False, guess.is_sure, names if could_be_names else None
+    )
+
+
+def is_counting(cells: list[str]) -> bool:
+    """As the names that pandas gives to columns without one."""
+    return cells == list(map(str, range(len(cells))))
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return NUMBER.fullmatch(cell) is not None
 
 
 def as_number(cell: str) -> float:
@@ -78,14 +102,13 @@ def _checked(delimiter: str) -> str:
 
 
 def _split(lines: list[str], delimiter: str) -> list[_Row]:
-    reader, rows, start = csv.reader(lines, delimiter=delimiter), [], 0
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                rows.append(_Row(stripped, start, reader.line_num))
-            start = reader.line_num
-    except csv.Error:
-        raise ValueError(f"has a cell without end on line {start + 1}. Is a quote left open?") from None
+    csv.field_size_limit(2**31 - 1)  # under a wrong delimiter, a whole line is one cell
+    reader = csv.reader((line.rstrip("\r\n") + "\n" for line in lines), delimiter=delimiter)
+    rows, start = [], 0
+    for cells in reader:
+        if any(stripped := [cell.strip() for cell in cells]):
+            rows.append(_Row(stripped, start, reader.line_num))
+        start = reader.line_num
     return rows
 
 
@@ -109,9 +132,11 @@ def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Gue
     """The index of the first row below any title lines, and what that row is."""
     fitting = [index for index, row in enumerate(rows) if len(row.cells) == width]
 
-    def evidence(index: int) -> tuple[list[str], list[Sequence[str]], set[str]]:
+    def evidence(index: int) -> tuple[list[str], _Columns, set[str]]:
         below = [rows[later].cells for later in fitting if later > index]
-        return rows[index].cells, list(zip(*below, strict=True)) or [()] * width, named
+        first, columns = rows[index].cells, list(zip(*below, strict=True)) or [()] * width
+        used = width - (not first[-1] and not any(columns[-1]))  # a delimiter may end every row
+        return first[:used], columns[:used], named
 
     start, guess = fitting[0], _guess(*evidence(fitting[0]))
     for above, index in pairwise(fitting[:_MOST_TITLES]):
@@ -130,14 +155,14 @@ def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Gue
     return start, guess
 
 
-def _is_evident_header(first: list[str], columns: list[Sequence[str]], named: set[str]) -> bool:
+def _is_evident_header(first: list[str], columns: _Columns, named: set[str]) -> bool:
     """It has a name from the options, a word above numbers, or nothing above a column of row names."""
     is_indexed = len(first) > 1 and not first[0] and len(columns[0]) > 1 and _are_distinct(columns[0])
     has_word = any(_is_word(cell) and _are_numbers(below) for cell, below in zip(first, columns, strict=True))
     return _has_name(first, named) or has_word or is_indexed
 
 
-def _guess(first: list[str], columns: list[Sequence[str]], named: set[str]) -> _Guess:
+def _guess(first: list[str], columns: _Columns, named: set[str]) -> _Guess:
     if _is_evident_header(first, columns, named):
         return _Guess(True, True)
     words = [pair for pair in zip(first, columns, strict=True) if _is_word(pair[0])]
@@ -152,7 +177,7 @@ def _guess(first: list[str], columns: list[Sequence[str]], named: set[str]) -> _
     return _Guess(True, any(min(Counter(column).values(), default=2) > 1 for _, column in words))
 
 
-def _guess_of_numbers(first: list[str], columns: list[Sequence[str]]) -> _Guess:
+def _guess_of_numbers(first: list[str], columns: _Columns) -> _Guess:
     """pandas names columns 0, 1, 2, and a sweep names them by the values of a parameter."""
     below = {cell for column in columns for cell in column}
     numbers = [as_number(cell) for cell in first if is_number(cell)]
@@ -162,12 +187,13 @@ def _guess_of_numbers(first: list[str], columns: list[Sequence[str]]) -> _Guess:
     has_fractions = any("." in cell for cell in below)
     if below and not has_fractions and any(number % 1 for number in numbers):
         return _Guess(True, False)
-    is_counting = first == list(map(str, range(len(first))))
+    if is_counting(first) and len(first) > 2:
+        return _Guess(True, bool(below) and not any(map(str.isdecimal, below)))
     is_rising = is_all_numbers and len(first) > 1 and all(a < b for a, b in pairwise(numbers))
     is_new = not any(cell in column for cell, column in zip(first, columns, strict=True))
     is_foreign = is_new and not any(map(_are_distinct, columns))
-    is_header = (is_counting and (len(first) > 2 or has_fractions)) or (is_rising and is_foreign)
-    return _Guess(is_header, not (is_counting or is_rising or is_foreign))
+    is_header = (is_counting(first) and has_fractions) or (is_rising and is_foreign)
+    return _Guess(is_header, not (is_counting(first) or is_rising or is_foreign))
 
 
 def _has_name(cells: list[str], named: set[str]) -> bool:

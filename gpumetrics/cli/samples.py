@@ -1,15 +1,21 @@
 """Gathers the truth, the clusterings and the points of the same samples from their files."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import read_labels, read_points
-from .files import Column, Sheet, read_sheet
-from .matching import is_unique, require_known_headers, require_same_rows, rows_by_id, undeclared_ids
+from .._inputs.labels import read_labels as read_in_library
+from .files import read_sheet
+from .ids import is_unique, rows_by_id, undeclared_ids
+from .labels import read_labels
 from .options import Reading
+from .points import read_points
+from .positions import lined_up, require_known_header
+from .sheet import Column, Sheet
 from .terminal import listed, note
 
 
@@ -23,11 +29,16 @@ def read_samples(
     reading: Reading, runs: Path, truth: Path | None, points: Path | None = None, is_square: bool = False
 ) -> Samples:
     """One file may play several parts. `is_square` says that the points are a matrix of distances."""
-    sheets = {path: read_sheet(path, reading) for path in dict.fromkeys((runs, truth)) if path}
-    if points and points not in sheets:
-        sheets[points] = read_sheet(points, reading, holds_points=True)
-    ids = {reading.on} if reading.on else undeclared_ids(list(sheets.values()), reading.named_columns)
-    rows = _matched_rows(sheets, reading.on, runs, points if points != truth else None)
+    _load_loops_meanwhile()
+    sheets: dict[Path, Sheet] = {}
+    for path in filter(None, dict.fromkeys((runs, truth, points))):
+        sheets[path] = read_sheet(path, reading, path not in (runs, truth), sheets.values())
+    if reading.on:
+        own_points = points if points not in (runs, truth) else None
+        ids, rows = {reading.on}, _joined_rows(sheets, reading.on, runs, own_points)
+    else:
+        sheets = dict(zip(sheets, lined_up(list(sheets.values())), strict=True))
+        ids, rows = undeclared_ids(list(sheets.values()), reading.named_columns), dict.fromkeys(sheets)
     free = {path: _free_columns(sheet, ids) for path, sheet in sheets.items()}
 
     labels_true = X = None
@@ -49,22 +60,23 @@ def read_samples(
     return Samples(clusterings, labels_true, X)
 
 
-def _matched_rows(
-    sheets: dict[Path, Sheet], on: str | None, runs: Path, points: Path | None
+def _load_loops_meanwhile() -> None:
+    """Loading Numba takes as long as reading a million rows, and Arrow reads without the GIL."""
+    pool = ThreadPoolExecutor(1)
+    pool.submit(read_in_library, pa.array(["any"]), "labels")
+    pool.shutdown(wait=False)
+
+
+def _joined_rows(
+    sheets: dict[Path, Sheet], on: str, runs: Path, points: Path | None
 ) -> dict[Path, np.ndarray | None]:
-    """None stands for all rows as they are. Points without IDs are in the order of the runs."""
-    if on is None:
-        require_same_rows(list(sheets.values()))
-        require_known_headers(list(sheets.values()))
-        return dict.fromkeys(sheets)
-    keyed = {
-        path: sheet for path, sheet in sheets.items() if path == runs or path != points or on in sheet.columns
-    }
+    """None stands for all rows as they are. Points without IDs are lined up with the runs, in `sheets`."""
+    keyed = {path: sheet for path, sheet in sheets.items() if path != points or on in sheet.columns}
     rows = dict(zip(keyed, rows_by_id(list(keyed.values()), on), strict=True))
     for sheet in keyed.values():
-        require_known_headers([sheet])
+        require_known_header(sheet)
     if points and points not in keyed:
-        require_same_rows([sheets[runs], sheets[points]])
+        _, sheets[points] = lined_up([sheets[runs], sheets[points]])
         if sheets[points].matrix is None:
             note(f"{points} has no column {on!r}, so its rows are taken to be in the order of {runs}.")
         rows[points] = rows[runs]
@@ -76,7 +88,7 @@ def _matched_rows(
 
 def _free_columns(sheet: Sheet, ids: set[str]) -> list[str]:
     """Those that are neither IDs nor row names."""
-    if sheet.row_names and len(sheet.columns) > 1 and is_unique(sheet.columns[sheet.row_names]):
+    if sheet.row_names and len(sheet.columns) > 1 and is_unique(sheet, sheet.row_names):
         ids = ids | {sheet.row_names}
     return [name for name in sheet.columns if name not in ids]
 

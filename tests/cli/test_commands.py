@@ -74,8 +74,9 @@ def test_rows_are_joined_by_id_and_the_unmatched_reported(command):
     assert repr(str(IDS[SHUFFLE[50:].min()])) in command.notes
 
 
-def test_shuffled_ids_are_not_matched_by_position(command):
-    command.write({"t.csv": table({"id": IDS[SHUFFLE], "class": TRUE[SHUFFLE]})})
+@pytest.mark.parametrize("name", ["id", "ID"])
+def test_shuffled_ids_are_not_matched_by_position(command, name):
+    command.write({"t.csv": table({name: IDS[SHUFFLE], "class": TRUE[SHUFFLE]})})
     assert "Pass --on 'id'" in command.error("compare t.csv keyed_runs.csv --true class")
 
 
@@ -197,5 +198,10 @@ def test_help_and_mistakes_load_nothing_heavy(arguments, expected):
 
 def test_the_module_is_the_command(command):
     status, output, imported = in_new_process("compare", "truth.csv", "runs.csv")
-    assert "pyarrow.lib" in imported and "pandas.core" not in imported
+    assert imported & {"pyarrow.lib", "pandas.core", "scipy.linalg.blas"} == {"pyarrow.lib"}
     assert (status, output) == (0, command.output("compare truth.csv runs.csv"))
+
+
+def test_the_command_still_loads_scipy_for_its_metrics(command):
+    line = "evaluate runs.csv --points runs.csv --pred poor --metric canberra"
+    assert in_new_process(*line.split())[:2] == (0, command.output(line))

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, silhouette_score
 
 from .conftest import table
 
@@ -52,6 +52,12 @@ def test_ways_of_saving_change_nothing(command, save):
     assert command.scores("compare t.csv r.csv")["run"]["ari"] == ARI
 
 
+@pytest.mark.parametrize("first", ["1", "10", "100"])
+def test_a_windows_line_end_may_straddle_two_blocks(command, first):
+    command.write({"r.csv": f"run\r\n{first}\r\n" + "1\r\n2\r\n" * 200_000})
+    assert command.scores("compare r.csv r.csv")["run"]["coverage"] == 1
+
+
 @pytest.mark.parametrize("blank", ["\n", ",\n", "  \n", ",,,\n"])
 def test_blank_rows_and_padded_titles(command, blank):
     runs = "Results,\n" + blank + RUNS.replace("r3", blank + "r3") + blank
@@ -88,11 +94,78 @@ def test_a_first_row_in_doubt_needs_the_option(command, true, pred):
         assert only(command.scores("compare t.csv r.csv", option)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("end", ["\n", ",\n"])
+def test_the_default_header_of_pandas_is_never_a_sample(command, end):
+    codes = pd.Series(pd.factorize(pd.Series(TRUE))[0])
+    command.write({"r.csv": pd.Series(PRED).to_csv(index=False).replace("\n", end)})
+    command.write({"named.csv": table({"t": TRUE}), "words.csv": pd.Series(TRUE).to_csv(index=False)})
+    command.write({"codes.csv": codes.to_csv(index=False).replace("\n", end)})
+    np.save("t.npy", codes)
+    for truth in ["named.csv", "words.csv", "t.npy"]:
+        assert command.scores("compare", truth, "r.csv")["0"]["ari"] == ARI
+    assert "Pass --header or --no-header" in command.error("compare codes.csv r.csv")
+    assert only(command.scores("compare codes.csv r.csv --header")) == ARI
+    pd.DataFrame(points := np.hstack([X, X])).to_csv("x.csv", index=False)
+    found = only(command.scores("evaluate r.csv --points x.csv"), "silhouette")
+    assert found == pytest.approx(silhouette_score(points, PRED), abs=1e-12)
+
+
+def test_numbers_that_pair_up_as_no_sample_does_may_be_headers(command):
+    true, pred = [1, 1, 0, 0, 2, 2], [1, 1, 2, 2, 0, 0]
+    command.write({"t.csv": table({0: true}), "r.csv": table({1: pred})})
+    assert "Pass --header or --no-header" in command.error("compare t.csv r.csv")
+    assert only(command.scores("compare t.csv r.csv --header")) == 1
+    command.write({"t.csv": table({0: true}, header=False), "r.csv": table({1: pred}, header=False)})
+    assert only(command.scores("compare t.csv r.csv")) == 1
+    assert "every row is a sample" in command.notes
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        range(-3, 5),
+        [-(2**63), *range(6), 2**63 - 1],
+        ["7", "07", "007", "+7", "0x7", "0", "-0", "00"],
+        ["7", "07", "007", "1", "2", "3", "4", "5"],
+    ],
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_ids_that_look_like_integers(command, ids, step):
+    command.write({"t.csv": table({"id": ids[::step], "t": TRUE[::step]})})
+    command.write({"r.csv": table({"id": ids, "p": PRED})})
+    assert only(command.scores("compare t.csv r.csv --on id")) == ARI
+    command.write({name: table({"id": [*ids[:7], ids[1]], "p": PRED}) for name in ("t.csv", "r.csv")})
+    assert f"ID '{ids[1]}' in rows 2 and 8" in command.error("compare t.csv r.csv --on id")
+
+
+def test_whole_floats_meet_long_integer_ids(command):
+    ids = np.arange(1, 9) * 10**14
+    pd.DataFrame({"id": ids.astype(float), "p": PRED}).to_parquet("r.parquet")
+    command.write({"t.csv": table({"id": ids, "t": TRUE})})
+    assert only(command.scores("compare t.csv r.parquet --on id")) == ARI
+    assert command.notes == ""
+
+
 def test_labels_and_ids_are_text(command):
     ids, labels = [str(10**20 + number) for number in range(4)], ["1.1", "1.1", "1.10", "01.1"]
     command.write({"t.csv": table({"id": ids, "t": list("aabc")})})
     command.write({"r.csv": table({"id": ids[::-1], "p": labels[::-1]})})
     assert only(command.scores("compare t.csv r.csv --on id")) == 1
+
+
+@pytest.mark.parametrize("pair", [("a", "A"), ("1", "1.0"), ("é", "e\u0301"), ("a b", "a\xa0b")])
+def test_labels_that_look_alike_are_pointed_out(command, pair):
+    command.write({"t.csv": table({"t": list("xxyy")}), "r.csv": table({"p": np.repeat(pair, 2)})})
+    assert only(command.scores("compare t.csv r.csv")) == 1
+    assert f"{pair[0]!a} and {pair[1]!a} in column 'p' count as different" in command.notes
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_both_zeros_are_one_label(command, dtype):
+    np.save("t.npy", [0, 0, 1, 1])
+    np.save("r.npy", rounded := np.array([-0.0, 0, 1, 1], dtype))
+    pd.DataFrame({"p": rounded}).to_parquet("r.parquet")
+    assert only(command.scores("compare t.npy r.npy")) == only(command.scores("compare t.npy r.parquet")) == 1
 
 
 @pytest.mark.parametrize("gap", ["", '""', "NA", "NaN"])
@@ -216,6 +289,32 @@ def test_points_in_any_form(command, name):
     command.write({"r.csv": ONE_COLUMN})
     found = only(command.scores("evaluate r.csv --points", name), "silhouette")
     assert found == pytest.approx(silhouette_score(X, PRED), abs=1e-12)
+
+
+@pytest.mark.parametrize("kind", [pa.list_(pa.float64()), pa.list_(pa.float64(), 2)])
+def test_embeddings_beside_columns_in_many_batches(command, kind):
+    points, labels = np.random.default_rng(0).normal(size=(70_000, 3)), np.arange(70_000) % 3
+    np.save("r.npy", labels)
+    cells = points[:, :2].tolist()
+    pa.parquet.write_table(pa.table({"e": pa.array(cells, kind), "z": points[:, 2]}), "x.parquet", 30_000)
+    line = "evaluate r.npy --points x.parquet --scores davies_bouldin"
+    assert only(command.scores(line), "davies_bouldin") == pytest.approx(davies_bouldin_score(points, labels))
+    cells[69_000] = [0, None]
+    pa.parquet.write_table(pa.table({"z": points[:, 2], "e": pa.array(cells, kind)}), "x.parquet")
+    assert "column 'e' has no finite number in row 69,001" in command.error(line)
+
+
+def test_a_coordinate_that_counts_the_rows_is_pointed_out(command):
+    command.write({"r.csv": ONE_COLUMN, "x.csv": table({"a": X[:, 0], "row": range(8)})})
+    command.output("evaluate r.csv --points x.csv")
+    assert "column 'row' only counts the rows" in command.notes
+
+
+def test_points_of_very_many_columns(command):
+    np.savetxt("x.csv", wide := np.tile(X, 3000), delimiter=",")
+    command.write({"r.csv": ONE_COLUMN})
+    found = only(command.scores("evaluate r.csv --points x.csv"), "silhouette")
+    assert found == pytest.approx(silhouette_score(wide, PRED), abs=1e-9)
 
 
 @pytest.mark.parametrize(
