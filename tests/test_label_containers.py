@@ -3,6 +3,7 @@
 import array
 import datetime
 import enum
+from collections import Counter
 from importlib import import_module
 
 import numpy as np
@@ -11,7 +12,8 @@ import pytest
 
 import gpumetrics as gm
 
-from .label_cases import noisy
+from . import reference_labels as reference
+from .label_cases import assert_scores, noisy
 
 WORDS = np.array(["", "ash", "elm", "oak", "ölbaum"])  # in sorted order
 UNSORTED = ["oak", "unused", "", "ölbaum", "elm", "ash"]
@@ -164,6 +166,25 @@ def test_nan_on_a_device_is_missing(backend, to_device):
 def test_nothing_but_missing_labels(backend, labels):
     found = gm.compare(labels, [0, 1, 1], missing="drop")
     assert (found.n_samples, found.coverage, found.mapping(), found.splits()) == (0, 0, {}, [])
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("others", [(1, 2), (0.5, np.nan)], ids=["whole", "fraction"])
+def test_subnormal_labels_are_not_zero(backend, to_device, dtype, others):
+    tiny = np.finfo(dtype).smallest_subnormal
+    true, pred = noisy(300, 7)
+    labels = np.array([0.0, -0.0, tiny, 2 * tiny, -tiny, *others], dtype)[true]
+    kept = labels == labels
+    found = gm.compare(to_device(labels), to_device(pred), "drop")
+    assert_scores(found.scores(), reference.all_scores(labels[kept], pred[kept]))
+
+
+@pytest.mark.parametrize("odd", [1, 2, 300, -1, 0.5, np.True_])
+def test_a_list_that_only_starts_with_booleans(odd):
+    labels = [True, False, odd, False, True, odd]
+    assert gm.contingency_matrix(labels, range(6)).tolist() == reference.dense(
+        Counter(zip(labels, range(6), strict=True))
+    )
 
 
 def test_pandas_indexes_must_agree():

@@ -116,6 +116,21 @@ def test_a_supplied_table_gives_the_same_scores(backend, form):
     assert_scores(found, reference.information_scores(as_counter(table)))
 
 
+@pytest.mark.parametrize(
+    ("data", "columns"), [([4, 0, 1], [0, 1, 1]), ([3, 1, 1], [0, 0, 1]), ([0, 4, 1], [1, 0, 1])]
+)
+def test_a_csr_table_may_hold_zeros_repeats_and_any_order(backend, data, columns):
+    table = sparse.csr_array((data, columns, [0, 2, 3]))
+    assert gm.mutual_info_score(None, None, contingency=table) == pytest.approx(stats.entropy([4, 1]))
+    assert (table.data.tolist(), table.indices.tolist()) == (data, columns)
+
+
+@pytest.mark.parametrize("count", [np.float32(1e-40), np.uint64(2**63), np.int8(-1), np.float64(2**63)])
+def test_a_table_holds_nothing_but_counts(backend, to_device, count):
+    with pytest.raises(ValueError, match="must hold counts"):
+        gm.mutual_info_score(None, None, contingency=to_device(np.array([[3, count]], count.dtype)))
+
+
 def test_repeated_entries_of_a_sparse_table_add_up_without_changing_it():
     table = sparse.coo_array((np.array([200, 200, 100], np.uint8), ([0, 0, 1], [0, 0, 1])))
     assert gm.mutual_info_score(None, None, contingency=table) == pytest.approx(stats.entropy([4, 1]))

@@ -32,6 +32,17 @@ def on_device_of(array: Array) -> contextlib.AbstractContextManager[Any]:
     return contextlib.nullcontext() if isinstance(array, np.ndarray) else array.device
 
 
+def as_integers(numbers: Array, dtype: type) -> Array | None:
+    """A NumPy or CuPy array in an integer type, or None if that would change a value."""
+    with np.errstate(invalid="ignore"):
+        whole = numbers.astype(dtype)
+    is_kept = whole == numbers  # exact for narrow floats too, which promote to float64 here
+    if numbers.dtype == np.float32 and not isinstance(numbers, np.ndarray):
+        # CuPy takes subnormals for 0, so only the bits tell.
+        is_kept &= (whole != 0) | (numbers.view(np.uint32) << 1 == 0)
+    return whole if is_kept.all() else None
+
+
 def is_mapped(array: object) -> bool:
     """Whether this is a NumPy array over a memory map, or any view of one."""
     while isinstance(array, np.ndarray | memoryview):

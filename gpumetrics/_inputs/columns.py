@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._backends import select_backend
 from .._backends.items import INLINE, OFFSET, VIEW, Items
 from .encoding import from_dictionary, numbered
 from .labeling import MISSING, Labeling
@@ -41,21 +42,16 @@ def encode_arrow(column: Any, name: str) -> Labeling:
 
 def encode_strings(labels: Any) -> Labeling | None:
     """A list or an array of Python strings, joined into one text. None for anything else, or a zero byte."""
-    parts, memory = [], []
-    for start in range(0, len(labels), _JOINED_AT_ONCE):
-        strings = labels[start : start + _JOINED_AT_ONCE]
-        try:
-            joined = "\0".join(strings.tolist() if isinstance(strings, np.ndarray) else strings)
-            text = np.frombuffer(f"\0{joined}\0".encode(), np.uint8)
-        except (TypeError, UnicodeEncodeError):
-            return None
-        [zeros] = (text == 0).nonzero()
-        if len(zeros) != len(strings) + 1:
-            return None
-        memory.append((text, zeros))
-        address = text.ctypes.data
-        buffers = np.array([[address + 1, address + len(text)]], np.int64)
-        parts.append(Items(OFFSET, len(strings), zeros.ctypes.data, 8, 1, buffers))
+    starts = range(0, len(labels), _JOINED_AT_ONCE)
+    try:
+        with select_backend("cpu") as cpu:  # one thread looks for the ends while another holds the GIL
+            texts = cpu.map(lambda start: _joined(labels[start : start + _JOINED_AT_ONCE]), starts)
+    except (TypeError, ValueError):
+        return None
+    parts = []
+    for text, zeros in texts:
+        buffers = np.array([[text.ctypes.data + 1, text.ctypes.data + len(text)]], np.int64)
+        parts.append(Items(OFFSET, len(zeros) - 1, zeros.ctypes.data, 8, 1, buffers))
     codes, _, contents = numbered(parts)
     return _text_labeling(codes, *contents(), is_unicode=True, has_nulls=False)
 
@@ -65,6 +61,16 @@ def encode_polars_categories(column: Any) -> Labeling:
     codes, has_nulls = column.to_physical(), column.null_count() > 0
     codes = codes.cast(int).fill_null(MISSING) if has_nulls else codes
     return Labeling(codes.to_numpy(), functools.partial(_polars_names, column), has_nulls)
+
+
+def _joined(strings: Any) -> tuple[np.ndarray, np.ndarray]:
+    """As UTF-8 between zero bytes, and the positions of those."""
+    joined = "\0".join(strings.tolist() if isinstance(strings, np.ndarray) else strings)
+    text = np.frombuffer(f"\0{joined}\0".encode(), np.uint8)
+    [zeros] = (text == 0).nonzero()
+    if len(zeros) != len(strings) + 1:
+        raise ValueError("A string holds a zero byte.")
+    return text, zeros
 
 
 def _polars_names(column: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._backends import Array
-from .arrays import as_array, on_device_of
+from .arrays import as_array, as_integers, on_device_of
 
 
 class Counts(NamedTuple):
@@ -33,24 +33,37 @@ def read_counts(table: Any, name: str) -> Counts:
 
 
 def _read_sparse(table: Any, shape: tuple[int, int], name: str) -> Counts:
-    from scipy.sparse import csr_array
+    if table.format != "csr" or not table.has_canonical_format:
+        from scipy.sparse import csr_array
 
-    # Widened first, since repeated entries are added up.
-    entries = table.tocoo()
-    rows = csr_array((_checked(entries.data, name), (entries.row, entries.col)), shape)
-    rows.eliminate_zeros()
-    keys = np.repeat(np.arange(shape[0]) * shape[1], np.diff(rows.indptr)) + rows.indices
-    return Counts(shape, rows.data, keys)
+        # Widened first, since repeated entries are added up.
+        entries = table.tocoo()
+        table = csr_array((_checked(entries.data, name), (entries.row, entries.col)), shape)
+    starts = table.indptr
+    counts = _checked(table.data[: starts[-1]], name)
+    keys = (np.arange(len(starts) - 1) * shape[1]).repeat(starts[1:] - starts[:-1])
+    keys += table.indices[: starts[-1]]
+    if counts.all():
+        return Counts(shape, counts, keys)
+    return Counts(shape, counts[counts > 0], keys[counts > 0])
 
 
 def _checked(values: Array, name: str) -> Array:
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} has dtype {values.dtype}. It must hold counts, as integers below 2**63.")
-    with np.errstate(invalid="ignore"):
-        counts = values.astype(np.int64)
-    if ((counts < 0) | (counts != values)).any():
+    counts = (
+        as_integers(values, np.int64)
+        if values.dtype.kind == "f"
+        else values.astype(np.int64, order="C", copy=False)
+    )
+    largest = (
+        int(counts.view(np.uint64).max()) if counts is not None and len(counts) else 0
+    )  # or a negative one
+    if counts is None or largest >= 2**63:
         raise ValueError(f"{name} must hold counts: whole numbers, 0 or more. Do not normalise or smooth it.")
     # The float sum shows a total far beyond the limit, and the sign of the integer sum one just beyond it.
-    if float(counts.sum(dtype=np.float64)) > 1.5 * 2**63 or int(counts.sum()) < 0:
+    if largest * len(counts) >= 2**63 and (
+        float(counts.sum(dtype=np.float64)) > 1.5 * 2**63 or int(counts.sum()) < 0
+    ):
         raise ValueError(f"{name} counts 2**63 samples or more, which is too many. Scale it down.")
     return counts

@@ -12,6 +12,7 @@ from .._backends import Array, select_backend
 from .._backends.gpu import require_cupy
 from .._backends.items import Items, Numbering
 from .._backends.runtime import Runtime
+from .arrays import as_integers
 from .labeling import MISSING, Labeling
 
 LONGEST_UNHASHED = 256  # labels; fewer do not repay the overhead of the hashing loop
@@ -27,8 +28,9 @@ def numbered(parts: Sequence[Items]) -> Numbering:
 def factorize(array: Array) -> tuple[Array, np.ndarray]:
     """Codes, and on the host the values that they index. Floats and objects may repeat there."""
     if not isinstance(array, np.ndarray):
-        distinct, codes = require_cupy().unique(array, return_inverse=True)
-        return codes, distinct.get()
+        # By their bits, since CuPy takes float32 subnormals for 0.
+        distinct, codes = require_cupy().unique(array.view(f"u{array.itemsize}"), return_inverse=True)
+        return codes, distinct.get().view(array.dtype)
     if len(array) <= LONGEST_UNHASHED:
         distinct, codes = np.unique(array, return_inverse=True)
         return codes, distinct
@@ -94,10 +96,7 @@ def _as_whole(array: Array) -> Array | None:
             return None
         with select_backend("cpu") as cpu:
             return cpu.whole_numbers(array)
-    with np.errstate(invalid="ignore"):
-        whole = array.astype(np.int32)
-    # float16 and float32 promote to float64 here, so the comparison is exact.
-    return whole if (whole == array).all() else None
+    return as_integers(array, np.int32)
 
 
 def _is_missing(distinct: np.ndarray) -> np.ndarray:

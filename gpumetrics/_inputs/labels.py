@@ -160,6 +160,10 @@ def _read_sequence(labels: Sequence[Any], name: str) -> Labeling:
     if isinstance(labels[0], int | np.integer) and not isinstance(labels[0], bool):
         with contextlib.suppress(struct.error, TypeError):  # not all are 64-bit integers
             return Labeling(_packed(labels, "q"))
+    if isinstance(labels[0], bool) and isinstance(labels, list | tuple):
+        with contextlib.suppress(TypeError, ValueError):  # not all are bytes
+            if (flags := np.frombuffer(bytearray(labels), np.uint8)).max() <= 1:
+                return Labeling(flags, dtype=np.dtype(bool))
     if isinstance(labels[0], float):
         with contextlib.suppress(struct.error, OverflowError):
             floats = _packed(labels, "d")

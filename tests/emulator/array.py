@@ -122,7 +122,7 @@ def on_device(name, function, real=None):
         if rules.synchronises(name, host_args):
             synchronize()
         with np.errstate(all="ignore"):  # a device reports no floating-point errors
-            result = function(*host_args, **host_kwargs)
+            result = function(*rules.flushed(name, host_args), **host_kwargs)
         # In-place operations and conversions that change nothing return the very array that they got.
         given = (value for value in (*args, *kwargs.values()) if isinstance(value, ndarray))
         same = next((value for value in given if value._memory is result), None)

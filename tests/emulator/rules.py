@@ -54,6 +54,17 @@ def _problem(name, args, kwargs):
     return None
 
 
+def flushed(name: str, args: tuple) -> tuple:
+    """The operands as a test for equality sees them: CuPy takes float32 subnormals for 0."""
+    if name not in ("eq", "ne", "equal", "not_equal", "unique"):
+        return args
+    return tuple(_flushed(value) if getattr(value, "dtype", None) == "float32" else value for value in args)
+
+
+def _flushed(values):
+    return np.where(abs(values) < np.finfo(np.float32).smallest_normal, np.float32(0), values)
+
+
 def synchronises(name: str, args: tuple) -> bool:
     """Whether CuPy must read something back before it can finish this call."""
     if name in ("getitem", "setitem"):
