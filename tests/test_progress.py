@@ -22,6 +22,7 @@ CALLS = {
     "dunn": lambda **options: gm.dunn_score(X, LABELS[0], **options),
     "evaluate": lambda **options: gm.evaluate(LABELS, X, **options)["silhouette"].tolist(),
     "ari": lambda **options: gm.adjusted_rand_score(*LABELS[:2], **options),
+    "v_measure": lambda **options: gm.v_measure_score(*LABELS[:2], **options),
     "entropy": lambda **options: gm.entropy(LABELS[0], **options),
     "compare": lambda **options: gm.compare(np.arange(3000), np.arange(3000) // 2, **options).scores(),
 }

@@ -201,7 +201,9 @@ def v_measure_score(
     >>> round(gm.v_measure_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.5158
     """
-    return homogeneity_completeness_v_measure(labels_true, labels_pred, beta=beta, backend=backend)[2]
+    return homogeneity_completeness_v_measure(
+        labels_true, labels_pred, beta=beta, progress=progress, backend=backend
+    )[2]
 
 
 def homogeneity_completeness_v_measure(
