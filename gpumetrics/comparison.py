@@ -1,19 +1,20 @@
 """Two labelings, counted once and scored on demand."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import nullcontext
 from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ._backends import BackendName, select_backend
+from ._backends import Backend, BackendName, select_backend
 from ._backends.label_loops import COLUMN_NOISE, NOISE_COLUMN, SAMPLES
 from ._inputs.labels import Labels, Missing, check_noise, read_label_pair
-from ._scores.catalog import LABEL_SCORES, find_score
+from ._scores.catalog import LABEL_SCORES, Score, find_score
 from ._scores.information import AverageMethod, check_average_method
 from ._statistics.counting import named_table_of
 from ._statistics.matching import best_matching
-from ._statistics.named_table import NamedTable, add_tables
+from ._statistics.named_table import NamedTable, add_tables, split_keys
 from ._statistics.scatter import Scattered, most_scattered
 from ._statistics.tables import Tables
 from .external._common import backend_for
@@ -67,8 +68,7 @@ def compare(
     check_noise(noise)
     true, pred = read_label_pair(labels_true, labels_pred, missing)
     with backend_for(backend, progress, true, pred) as chosen:
-        table = named_table_of(chosen, true, pred)
-    return Comparison(table, len(true), noise, average_method)
+        return Comparison(named_table_of(chosen, true, pred), len(true), noise, average_method, chosen)
 
 
 class Comparison:
@@ -78,12 +78,19 @@ class Comparison:
     device that counted it until it is pickled.
     """
 
-    def __init__(self, table: NamedTable, n_given: int, noise: Hashable, average_method: str) -> None:
+    def __init__(
+        self,
+        table: NamedTable,
+        n_given: int,
+        noise: Hashable,
+        average_method: str,
+        backend: Backend | None = None,
+    ) -> None:
         self._table = table
         self._n_given = n_given  # dropped samples included
         self._noise = noise
         self._average_method = average_method
-        with select_backend("auto", table.counts) as chosen:
+        with nullcontext(backend) if backend else select_backend("auto", table.counts) as chosen:
             self._tables = table.tables(chosen, noise)
 
     @property
@@ -100,26 +107,25 @@ class Comparison:
         return iter(LABEL_SCORES)
 
     def __getitem__(self, name: str) -> float:
-        score = find_score(name, "name", LABEL_SCORES)
-        return self._compute(lambda tables: score.of(tables, self._average_method)[0])
+        return self._score(find_score(name, "name", LABEL_SCORES))
 
     def scores(self, names: Iterable[str] | None = None) -> dict[str, float]:
         """The named scores, or all of them."""
         names = LABEL_SCORES if names is None else [names] if isinstance(names, str) else names
         scores = [find_score(name, "names", LABEL_SCORES) for name in names]
-        return self._compute(lambda tables: {s.name: s.of(tables, self._average_method)[0] for s in scores})
+        return {score.name: self._score(score) for score in scores}
 
     def mapping(self) -> dict[Hashable, Hashable]:
         """{predicted label: true label} of the one-to-one matching that gets the most samples right.
 
         Noise is left out, and so is a cluster that shares no sample with any class left for it.
         """
-        matched = self._compute(lambda tables: tables.get(best_matching))
         classes, clusters = self._table.classes, self._table.clusters
-        order = np.argsort(matched.columns)
-        order = order[~matched.in_noise_column[order]]
-        predicted, true = clusters[matched.columns[order] - len(classes)], classes[matched.rows[order]]
-        return dict(zip(predicted.tolist(), true.tolist(), strict=True))
+        rows, columns, is_noise = self._located(self._compute(best_matching).keys)
+        by_cluster = np.full(len(clusters), -1)
+        by_cluster[columns] = np.where(is_noise, -1, rows)
+        is_matched = by_cluster >= 0
+        return dict(zip(clusters[is_matched].tolist(), classes[by_cluster[is_matched]].tolist(), strict=True))
 
     def splits(self, n: int = 10) -> list[Scattered]:
         """Up to `n` classes, with the most samples outside their main cluster first."""
@@ -146,7 +152,7 @@ class Comparison:
         if n_given >= 2**63:
             raise ValueError("The comparisons hold 2**63 samples or more between them, which is too many.")
         with select_backend("auto", self._table.counts, other._table.counts) as chosen:
-            return Comparison(add_tables(chosen, self._table, other._table), n_given, *settings)
+            return Comparison(add_tables(chosen, self._table, other._table), n_given, *settings, chosen)
 
     def __radd__(self, other: int) -> "Comparison":
         return self if isinstance(other, int) and other == 0 else NotImplemented
@@ -160,13 +166,26 @@ class Comparison:
             f"<Comparison of {self.n_samples:,} samples: {classes:,} true and {clusters:,} predicted labels>"
         )
 
-    def _compute(self, function: Callable[[Tables], Result]) -> Result:
+    def _score(self, score: Score) -> float:
+        assert score.statistic is not None
+        self._compute(score.statistic)
+        return score.of(self._tables, self._average_method)[0]
+
+    def _compute(self, statistic: Callable[[Tables], Result]) -> Result:
+        """Most scores share their statistic with another, and then need no back end."""
+        if self._tables.knows(statistic):
+            return self._tables.get(statistic)
         with select_backend("auto", self._table.counts) as chosen:
-            return function(self._tables.on(chosen))
+            return self._tables.on(chosen).get(statistic)
 
     def _cells(self, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         if not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number, 0 or more, not {n!r}.")
         table = self._table.on_host()
-        rows, columns = np.divmod(table.keys, max(1, len(table.clusters)))
-        return rows, columns, table.counts, columns == self._tables.cells.layout.item(0, NOISE_COLUMN)
+        rows, columns, is_noise = self._located(table.keys)
+        return rows, columns, table.counts, is_noise
+
+    def _located(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row and the column of these cells, and whether that column is noise."""
+        rows, columns = split_keys(keys, len(self._table.clusters))
+        return rows, columns, columns == self._tables.cells.layout.item(0, NOISE_COLUMN)

@@ -75,6 +75,30 @@ __global__ void total_margins(const i64* __restrict__ layout, int pieces, u64* _
   }
 }
 
+// The largest cell of each column, at its place among the margins. Noise samples are alone in their cells.
+__global__ void find_largest(const i64* __restrict__ layout, int pieces, const i64* __restrict__ counts,
+                             const i64* __restrict__ keys, u64* __restrict__ largest) {
+  const Table table = table_of_block(layout, pieces);
+  largest += table.first_margin + table.rows.span;
+  for (i64 slot = table.first_slot + piece_thread(pieces); slot < table.end_slot; slot += piece_threads(pieces)) {
+    const u64 count = counts[slot];
+    if (count == 0) continue;
+    const Cell cell = cell_at(table, keys, slot);
+    if (cell.column != table.columns.noise)
+      atomicMax(largest + cell.column, cell.row == table.rows.noise ? u64(1) : count);
+  }
+}
+
+__global__ void total_largest(const i64* __restrict__ layout, int pieces, const u64* __restrict__ largest,
+                              u64* __restrict__ totals) {
+  const Table table = table_of_block(layout, pieces);
+  largest += table.first_margin + table.rows.span;
+  u64 sum = 0;
+  for (i64 column = piece_thread(pieces); column < table.columns.span; column += piece_threads(pieces))
+    sum += largest[column];
+  add_to_total(totals + blockIdx.x / pieces, sum);
+}
+
 // Each block writes its own sums, for the host to add in a fixed order.
 __global__ void sum_ratios(const i64* __restrict__ layout, int pieces, const i64* __restrict__ counts,
                            const i64* __restrict__ keys, const i64* __restrict__ margins,

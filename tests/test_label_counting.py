@@ -5,11 +5,13 @@ import itertools
 import math
 import tracemalloc
 
+import numba
 import numpy as np
 import pytest
 
 import gpumetrics as gm
 from gpumetrics._backends import select_backend
+from gpumetrics._backends.cpu import table_sums
 from gpumetrics._backends.gpu import require_cupy
 from gpumetrics._inputs.labels import read_labels
 from gpumetrics._statistics import axes
@@ -89,15 +91,46 @@ def test_each_size_of_table_has_its_kernel(emulator, k, kernel):
 @pytest.mark.parametrize(
     ("few", "many"), [(3, 100), (150, 250), (700, 7000)], ids=["shared", "global", "sorted"]
 )
-def test_launches_and_waits_do_not_grow_with_the_clusters(emulator, few, many):
+def test_launches_and_waits_do_not_grow_with_the_clusters(emulator, monkeypatch, few, many):
+    for module in ("tables", "chance"):
+        monkeypatch.setattr(f"gpumetrics._statistics.{module}.FEW_SIZES", 0)
+
     def cost(k):
         true, pred = map(require_cupy().asarray, noisy(10_000, k))
         before = emulator.launches.total(), emulator.synchronisations
         gm.compare(true, pred).scores(), gm.adjusted_mutual_info_score(true, pred), gm.entropy(true)
         return np.array([emulator.launches.total(), emulator.synchronisations]) - before
 
-    # Unused labels cost a renumbering, and very many sizes are grouped: one step each, whatever k is.
+    # Unused labels cost a renumbering: one step for each side, whatever k is.
     assert (cost(many) <= cost(few) + 2).all()
+
+
+@pytest.mark.parametrize(
+    ("score", "waits"),
+    [(gm.adjusted_rand_score, 2), (gm.purity_score, 3), (gm.adjusted_mutual_info_score, 5)],
+)
+def test_a_small_call_seldom_waits_for_the_device(emulator, score, waits):
+    true, pred = map(require_cupy().asarray, noisy(1000, 10))
+    before = emulator.synchronisations
+    score(true, pred)
+    assert emulator.synchronisations - before <= waits
+
+
+def test_cells_are_located_where_a_float_is_too_coarse():
+    locate = numba.njit(lambda offset, width: table_sums.locate(offset, width))
+    for width, row, column in itertools.product(
+        [3, 2**31 - 1, 10**9 + 7], [0, 2**30 + 1, 2**31 - 2], [0, 1, -1]
+    ):
+        assert locate(row * width + column % width, width) == (row, column % width)
+
+
+@pytest.mark.parametrize("rare", [0, 77, 199])
+def test_a_matrix_keeps_a_late_label_and_drops_an_unused_one(backend, to_host, rare):
+    true, pred = (np.where(labels == rare, 100, labels) for labels in noisy(12_000, 200))
+    true[-1] = rare
+    assert to_host(gm.contingency_matrix(true, pred)).tolist() == reference.dense(
+        reference.table_of(true, pred)
+    )
 
 
 @pytest.mark.parametrize("k", [150, 600])
@@ -147,6 +180,7 @@ def test_tables_that_many_threads_share(backend, k):
 @pytest.mark.parametrize("rare", [None, -3, 10, 10**12])
 def test_a_label_that_the_sample_misses_is_counted(backend, to_device, monkeypatch, rare):
     monkeypatch.setattr(axes, "_SHORTEST_GUESSED", 20_000)
+    monkeypatch.setattr(type(select_backend(backend)), "samples_per_call", 1000)
     true, pred = noisy(20_000, 10)
     sampled = (axes._sample_fractions() * (len(true) - 1)).astype(int)
     if rare is not None:
@@ -155,7 +189,8 @@ def test_a_label_that_the_sample_misses_is_counted(backend, to_device, monkeypat
     assert counted(pred, true) == expected_cells(pred, true)
 
 
-def test_labels_with_wide_gaps_still_get_a_dense_table(backend):
+def test_labels_with_wide_gaps_still_get_a_dense_table(backend, monkeypatch):
+    monkeypatch.setattr(type(select_backend(backend)), "shortest_closed", 20_000)
     true, pred = (labels * 1000 - 7 for labels in noisy(20_000, 30))
     assert counted(true, pred) == expected_cells(true, pred)
     with select_backend(backend) as chosen:

@@ -42,15 +42,21 @@ class Cells(NamedTuple):
     keys: Array | None  # int64; None for dense tables, where slot and key are the same
 
 
+class Matching(NamedTuple):
+    keys: np.ndarray  # of the matched cells, ascending
+    totals: np.ndarray  # for each table, the samples that they get right
+
+
 class LabelLoops(Runtime):
     dense_cells_per_sample: int  # beyond this, sorting keys is faster than counting into a dense table
     cached_cells = 2**62  # a larger table misses the cache, and is dense only at two samples per cell
     samples_per_call: int  # how many could be counted in the time that the overhead of one table takes
+    shortest_closed = 2**14  # samples; fewer are sorted sooner than the gaps between their labels are closed
     samples_per_step = 2**30  # how many are counted between two reports of progress
 
     @abstractmethod
-    def label_bounds(self, stack: Array) -> np.ndarray:
-        """The least and the greatest label of each row, as (m, 2) on the host. Needs n > 0."""
+    def label_bounds(self, *stacks: Array) -> list[np.ndarray]:
+        """For stacks of one shape with n > 0, each row's least and greatest label, as (m, 2) on the host."""
 
     @abstractmethod
     def count_labels(self, stack: Array, axis: np.ndarray) -> Array:
@@ -84,6 +90,13 @@ class LabelLoops(Runtime):
         """
 
     @abstractmethod
+    def sum_largest(self, cells: Cells) -> np.ndarray:
+        """For each table, on the host, the sum over the columns that are not noise of their largest cell.
+
+        A cell in the row of noise holds singletons, so it counts as 1.
+        """
+
+    @abstractmethod
     def sum_ratios(self, cells: Cells, margins: Array, samples: np.ndarray) -> np.ndarray:
         """The (m, N_SUMS) sums, on the host. The two over margins leave noise out."""
 
@@ -107,14 +120,24 @@ class LabelLoops(Runtime):
 
         return whole_numbers(self, floats)
 
-    def match(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The edges of a heaviest matching. Edges are int64, on the host and grouped by row.
+    def match(self, layout: np.ndarray, keys: Array, counts: Array) -> Matching:
+        """A heaviest matching of rows to columns in each table, given the occupied cells of all.
 
         Each step of the search depends on the last, so every back end leaves it to the CPU.
         """
         from .cpu.matching import heaviest_matching
 
-        return heaviest_matching(rows, columns, weights)
+        return heaviest_matching(layout, self.to_host(keys), self.to_host(counts))
+
+
+def joined_bounds(by_part: np.ndarray) -> np.ndarray:
+    """The (m, 2) bounds of whole rows, from the (parts, m, 2) bounds of their parts."""
+    return np.stack([by_part[..., 0].min(axis=0), by_part[..., 1].max(axis=0)], axis=1)
+
+
+def single_layout(rows: Sequence[int], columns: Sequence[int], slots: int) -> np.ndarray:
+    """The layout of one table, from its two axes."""
+    return np.array([[*rows, *columns, 0, 0, 0, slots]], np.int64)
 
 
 def end_key(layout: np.ndarray) -> int:

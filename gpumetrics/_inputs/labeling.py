@@ -69,7 +69,7 @@ class Labeling:
     def labels_of(self, values: np.ndarray) -> np.ndarray:
         """The user's labels that these values stand for."""
         dictionary = self.dictionary
-        return values.astype(self.dtype) if dictionary is None else dictionary[values]
+        return values.astype(self.dtype, copy=False) if dictionary is None else dictionary[values]
 
     def sort_order(self, values: np.ndarray) -> np.ndarray | None:
         """The order that sorts these ascending values by label, or None if they are in it already."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._backends import Array, Backend
-from .._backends.label_loops import LOW, NOISE, SOURCE, SPAN
+from .._backends.label_loops import LOW, NOISE, SOURCE, SPAN, joined_bounds
 from .._inputs.encoding import factorize
 from .._inputs.labeling import Labeling
 
@@ -42,6 +42,17 @@ class Axes(NamedTuple):
     is_guess: bool = False  # the ranges come from a sample, so labels may lie outside them
     originals: np.ndarray | None = None  # if a single row was renumbered, its value at each position
 
+    @classmethod
+    def of_codes(
+        cls, codes: Array, span: int, noise: int = -1, originals: np.ndarray | None = None
+    ) -> "Axes":
+        return cls(codes[None], np.array([[0, 0, span, noise]], np.int64), originals=originals)
+
+    @property
+    def span(self) -> int:
+        """Of the first axis."""
+        return self.fields.item(0, SPAN)
+
     def row(self, index: int) -> "Axes":
         fields = self.fields[index : index + 1].copy()
         fields[0, SOURCE] = 0
@@ -51,7 +62,7 @@ class Axes(NamedTuple):
         """The labeling's values at these positions of the first axis."""
         if self.originals is not None:
             return self.originals[positions]
-        return (positions + self.fields.item(0, LOW)).astype(self.values.dtype)
+        return (positions + self.fields.item(0, LOW)).astype(self.values.dtype, copy=False)
 
 
 def counting_seconds(n_tables: int, n_samples: int) -> float:
@@ -60,25 +71,43 @@ def counting_seconds(n_tables: int, n_samples: int) -> float:
 
 
 def find_axes(backend: Backend, stack: Stack, may_guess: bool = False, may_recode: bool = True) -> Axes:
-    """With `may_guess`, long rows of few labels are only sampled, which saves one of the two passes."""
-    values = _placed(backend, stack.values)
-    n = values.shape[1]
-    if may_guess and n >= _SHORTEST_GUESSED:
-        bounds = _bounds(backend, _sample(backend, values))
-        if max(high - low for low, high in bounds) < _WIDEST_GUESS:
-            return Axes(values, _fields(bounds, stack), is_guess=True)
-    bounds = _bounds(backend, values) if n else [[0, 0]] * len(values)
-    if max(high - low for low, high in bounds) >= min(2 * n + 1024, 2**31 - 1):
-        if not may_recode:
+    return axes_of_each(backend, [stack], may_guess, may_recode)[0]
+
+
+def axes_of_each(backend: Backend, stacks: Sequence[Stack], may_guess: bool, may_recode: bool) -> list[Axes]:
+    """Stacks of one shape are scanned together, so that a GPU is waited for once.
+
+    With `may_guess`, long rows of few labels are only sampled, which saves one of the two passes. Without
+    `may_recode`, raises NeedsCodes where it would number the samples anew.
+    """
+    placed = [_placed(backend, stack.values) for stack in stacks]
+    m, n = placed[0].shape
+    if n == 0:
+        return [
+            Axes(values, _fields([[0, 0]] * m, stack)) for values, stack in zip(placed, stacks, strict=True)
+        ]
+    guesses: list[list[list[int]] | None] = [None] * len(stacks)
+    if may_guess and n >= _SHORTEST_GUESSED and m * n >= 2 * backend.samples_per_call:
+        sampled = _bounds(backend, [_sample(backend, values) for values in placed])
+        guesses = [bounds if _widest(bounds) < _WIDEST_GUESS else None for bounds in sampled]
+    unknown = [values for values, guess in zip(placed, guesses, strict=True) if guess is None]
+    scanned = iter(_bounds(backend, unknown) if unknown else ())
+    axes = []
+    for stack, values, guess in zip(stacks, placed, guesses, strict=True):
+        bounds = guess or next(scanned)
+        if _widest(bounds) < min(2 * n + 1024, 2**31 - 1):
+            axes.append(Axes(values, _fields(bounds, stack), is_guess=guess is not None))
+        elif may_recode:
+            axes.append(_renumbered(backend, stack._replace(values=values)))
+        else:
             raise NeedsCodes
-        return _renumbered(backend, stack._replace(values=values))
-    return Axes(values, _fields(bounds, stack))
+    return axes
 
 
 def hashed(labels: Array) -> tuple[Axes, np.ndarray]:
     """An axis in no order for integers of any range, and the label at each position."""
     positions, distinct = factorize(labels)
-    return Axes(positions[None], np.array([[0, 0, len(distinct), -1]], np.int64)), distinct
+    return Axes.of_codes(positions, len(distinct)), distinct
 
 
 def count_labels(backend: Backend, axes: Axes, shows_progress: bool = False) -> Array:
@@ -87,7 +116,7 @@ def count_labels(backend: Backend, axes: Axes, shows_progress: bool = False) -> 
     for _, (block,) in blocks(backend, axes.values, tables=int(shows_progress)):
         counts = backend.count_labels(block, axes.fields[0])
         total = counts if total is None else backend.xp.add(total, counts, out=total)
-    return backend.xp.zeros(axes.fields.item(0, SPAN), np.int64) if total is None else total
+    return backend.xp.zeros(axes.span, np.int64) if total is None else total
 
 
 def look_up(backend: Backend, axes: Axes, lookup: Array, codes: Array = None) -> Array:
@@ -121,7 +150,7 @@ def used_by_head(backend: Backend, axes: Axes, length: int) -> int:
 
 def without_gaps(backend: Backend, axes: Axes, may_recode: bool = True) -> Axes:
     """A single row renumbered, if most of its range is unused, as with labels 0, 1000, 2000."""
-    xp, span = backend.xp, axes.fields.item(0, SPAN)
+    xp, span = backend.xp, axes.span
     if span <= _WIDEST_GUESS:
         return axes
     if axes.values.shape[1] > 16 * span and 2 * used_by_head(backend, axes, 2 * span) > span:
@@ -133,8 +162,7 @@ def without_gaps(backend: Backend, axes: Axes, may_recode: bool = True) -> Axes:
         raise NeedsCodes
     used = backend.to_host(xp.flatnonzero(is_used))
     codes = look_up(backend, axes, (xp.cumsum(is_used) - 1).astype(np.int32))
-    fields = np.array([[0, 0, len(used), _position(used, axes.fields.item(0, NOISE))]], np.int64)
-    return Axes(codes[None], fields, originals=axes.values_at(used))
+    return Axes.of_codes(codes, len(used), _position(used, axes.fields.item(0, NOISE)), axes.values_at(used))
 
 
 def narrowed(backend: Backend, parts: Sequence[Axes]) -> Axes:
@@ -164,11 +192,12 @@ def blocks(
     n = stacks[0].shape[1]
     if all(len(stack) == 1 for stack in stacks):  # a range of several rows would have to be copied
         longest = min(longest, backend.samples_per_step)
-    if n <= longest and all(is_in_place(backend, stack) for stack in stacks):
-        length = max(n, 1)
-    else:
-        copied = sum(len(s) * s.itemsize for s in stacks if len(s) > 1 or not is_in_place(backend, s))
-        length = min(longest, max(1, backend.workspace // (2 * copied))) if copied else longest
+    if 0 < n <= longest and all(is_in_place(backend, stack) for stack in stacks):
+        yield slice(0, n), stacks
+        backend.progress.advance(counting_seconds(tables, n))
+        return
+    copied = sum(len(s) * s.itemsize for s in stacks if len(s) > 1 or not is_in_place(backend, s))
+    length = min(longest, max(1, backend.workspace // (2 * copied))) if copied else longest
     for start in range(0, n, length):
         part = slice(start, min(n, start + length))
         yield part, [_copy(backend, stack[:, part]) for stack in stacks]
@@ -202,11 +231,15 @@ def _sample(backend: Backend, values: Array) -> Array:
     return _copy(backend, values[:, backend.asarray(positions) if on_device else positions])
 
 
-def _bounds(backend: Backend, values: Array) -> list[list[int]]:
-    if is_in_place(backend, values):
-        return backend.label_bounds(values).tolist()
-    found = np.stack([backend.label_bounds(block) for _, (block,) in blocks(backend, values)])
-    return np.stack([found[..., 0].min(axis=0), found[..., 1].max(axis=0)], axis=1).tolist()
+def _bounds(backend: Backend, stacks: Sequence[Array]) -> list[list[list[int]]]:
+    if all(is_in_place(backend, values) for values in stacks):
+        return [bounds.tolist() for bounds in backend.label_bounds(*stacks)]
+    by_block = [backend.label_bounds(*parts) for _, parts in blocks(backend, *stacks)]
+    return [joined_bounds(np.stack(found)).tolist() for found in zip(*by_block, strict=True)]
+
+
+def _widest(bounds: list[list[int]]) -> int:
+    return max([high - low for low, high in bounds])
 
 
 def _fields(bounds: list[list[int]], stack: Stack) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._backends import label_loops as field
-from .tables import Entropies, Tables, entropies
+from .tables import FEW_SIZES, Entropies, Tables, entropies
 
 
 class Chance(NamedTuple):
@@ -53,11 +53,15 @@ def _expected_conditional_entropies(tables: Tables, given_sides: np.ndarray) -> 
 def _profile(tables: Tables) -> _Profile:
     backend, layout = tables.backend, tables.cells.layout
     ends = layout[:, [field.HEIGHT, field.WIDTH]].cumsum()
+    # Few are sorted sooner than a GPU would be told to.
+    xp, margins = (
+        (backend.xp, tables.margins) if ends[-1] > FEW_SIZES else (np, backend.to_host(tables.margins))
+    )
     base = np.uint64(tables.totals[:, field.SAMPLES].max() + 1)
-    [occupied] = (tables.margins != 0).nonzero()
-    sides = backend.asarray(ends).searchsorted(occupied, side="right")
-    packed = sides.astype(np.uint64) * base + tables.margins[occupied].view(np.uint64)
-    packed, repeats = map(backend.to_host, backend.xp.unique(packed, return_counts=True))
+    [occupied] = (margins != 0).nonzero()
+    packed = xp.asarray(ends).searchsorted(occupied, side="right").astype(np.uint64) * base
+    packed += margins[occupied].view(np.uint64)
+    packed, repeats = map(backend.to_host, xp.unique(packed, return_counts=True))
     noise = tables.totals[:, field.ROW_NOISE : field.COLUMN_NOISE + 1].ravel()
     [noisy] = noise.nonzero()
     if len(noisy):

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._backends import Array, Backend
 from .._backends import label_loops as field
-from .._backends.label_loops import Cells, end_key
+from .._backends.label_loops import Cells, end_key, single_layout
 from .._inputs.labeling import Labeling
-from .axes import Axes, Stack, blocks, find_axes, used_by_head, without_gaps
+from .axes import Axes, Stack, axes_of_each, blocks, used_by_head, without_gaps
 from .tables import Tables
 
 Part = TypeVar("Part")
@@ -18,7 +18,6 @@ Part = TypeVar("Part")
 BYTES_PER_KEY = 16  # a key and its sort buffer, or its share of the counted cells
 MOST_CELLS = 2**31  # of a dense table, which the kernels number in 32 bits
 _ALWAYS_DENSE = 4096  # cells
-_WORTH_CLOSING_GAPS = 2**14  # samples; fewer are sorted sooner
 
 
 class Contingency(NamedTuple):
@@ -39,12 +38,19 @@ def contingency(
     axes: tuple[Axes, Axes] | None = None,
 ) -> Contingency:
     """`axes` are those of `pair_axes`, if the caller has them already."""
-    rows, columns = axes or pair_axes(backend, true, pred, noise, true_noise, may_recode)
-    tables = count_tables(backend, rows, columns, rows.fields, columns.fields)
-    if (rows.is_guess or columns.is_guess) and tables.totals.item(0, field.SAMPLES) < len(true):
-        rows, columns = pair_axes(backend, true, pred, noise, true_noise, may_recode, may_guess=False)
-        tables = count_tables(backend, rows, columns, rows.fields, columns.fields)
-    return Contingency(tables, rows, columns)
+    axes = axes or pair_axes(backend, true, pred, noise, true_noise, may_recode)
+    counted = _count_pair(backend, *axes, may_recode)
+    if (axes[0].is_guess or axes[1].is_guess) and counted.tables.totals.item(0, field.SAMPLES) < len(true):
+        axes = pair_axes(backend, true, pred, noise, true_noise, may_recode, may_guess=False)
+        return _count_pair(backend, *axes, may_recode)
+    return counted
+
+
+def _count_pair(backend: Backend, rows: Axes, columns: Axes, may_recode: bool = True) -> Contingency:
+    """The table of two single rows, which lose their gaps if that may make it dense."""
+    if gaps_may_matter(backend, rows, columns):
+        rows, columns = without_gaps(backend, rows, may_recode), without_gaps(backend, columns, may_recode)
+    return Contingency(count_tables(backend, rows, columns, rows.fields, columns.fields), rows, columns)
 
 
 def pair_axes(
@@ -59,10 +65,8 @@ def pair_axes(
     """Without `may_recode`, raises NeedsCodes where it would number the samples anew."""
     # A wrong guess shows as uncounted samples, which missing labels would hide.
     may_guess = may_guess and not (true.has_missing or pred.has_missing)
-    rows = find_axes(backend, Stack.of(true, true_noise), may_guess, may_recode)
-    columns = find_axes(backend, Stack.of(pred, noise), may_guess, may_recode)
-    if len(true) >= _WORTH_CLOSING_GAPS and _gaps_may_matter(backend, rows, columns):
-        return without_gaps(backend, rows, may_recode), without_gaps(backend, columns, may_recode)
+    stacks = Stack.of(true, true_noise), Stack.of(pred, noise)
+    rows, columns = axes_of_each(backend, stacks, may_guess, may_recode)
     return rows, columns
 
 
@@ -106,22 +110,25 @@ def merge_in_turn(
 
 def layout_of(row_fields: np.ndarray, column_fields: np.ndarray) -> np.ndarray:
     """With the slots of dense tables."""
+    if len(row_fields) == 1:  # the usual case, without NumPy's overhead
+        [rows], [columns] = row_fields.tolist(), column_fields.tolist()
+        return single_layout(rows, columns, rows[field.SPAN] * columns[field.SPAN])
     layout = np.zeros((len(row_fields), field.END_SLOT + 1), np.int64)
     layout[:, : field.COLUMN_SOURCE] = row_fields
     layout[:, field.COLUMN_SOURCE : field.FIRST_KEY] = column_fields
     heights, widths = row_fields[:, field.SPAN], column_fields[:, field.SPAN]
-    layout[:, field.END_SLOT] = heights * widths
-    if len(layout) > 1:
-        layout[:, field.END_SLOT] = layout[:, field.END_SLOT].cumsum()
-        layout[1:, field.FIRST_KEY] = layout[1:, field.FIRST_SLOT] = layout[:-1, field.END_SLOT]
-        layout[1:, field.FIRST_MARGIN] = (heights + widths)[:-1].cumsum()
+    layout[:, field.END_SLOT] = (heights * widths).cumsum()
+    layout[1:, field.FIRST_KEY] = layout[1:, field.FIRST_SLOT] = layout[:-1, field.END_SLOT]
+    layout[1:, field.FIRST_MARGIN] = (heights + widths)[:-1].cumsum()
     return layout
 
 
-def _gaps_may_matter(backend: Backend, rows: Axes, columns: Axes) -> bool:
+def gaps_may_matter(backend: Backend, rows: Axes, columns: Axes) -> bool:
     """Whether the table is too large to be dense, unless its first samples show that it must stay so."""
-    most = most_dense_cells(backend, rows.values.shape[1])
-    if rows.fields.item(0, field.SPAN) * columns.fields.item(0, field.SPAN) <= most:
+    if (n := rows.values.shape[1]) < backend.shortest_closed:
+        return False
+    most = most_dense_cells(backend, n)
+    if rows.span * columns.span <= most:
         return False
     head = 4 * math.isqrt(most)
     return used_by_head(backend, rows, head) * used_by_head(backend, columns, head) <= most
@@ -132,9 +139,10 @@ def _count_sparsely(backend: Backend, rows: Axes, columns: Axes, layout: np.ndar
     pairs = blocks(backend, rows.values, columns.values, longest=longest, tables=len(layout))
     rounds = (backend.count_runs(backend.sorted_keys(first, second, layout)) for _, (first, second) in pairs)
     keys, counts = merge_in_turn(backend.add_cells, rounds, lambda cells: len(cells[0]))
-    firsts = backend.to_host(keys.searchsorted(backend.asarray(layout[:, field.FIRST_KEY].copy())))
-    uncounted = firsts[0]  # one key, -1, for all samples outside the axes
-    layout[:, field.FIRST_SLOT] = firsts - uncounted
-    layout[:-1, field.END_SLOT] = layout[1:, field.FIRST_SLOT]
-    layout[-1, field.END_SLOT] = len(keys) - uncounted
-    return Cells(layout, counts[uncounted:], keys[uncounted:])
+    if int(keys[0]) < 0:  # all samples outside the axes
+        keys, counts = keys[1:], counts[1:]
+    if len(layout) > 1:
+        firsts = backend.to_host(keys.searchsorted(backend.asarray(layout[1:, field.FIRST_KEY].copy())))
+        layout[1:, field.FIRST_SLOT] = layout[:-1, field.END_SLOT] = firsts
+    layout[-1, field.END_SLOT] = len(keys)
+    return Cells(layout, counts, keys)

@@ -26,7 +26,7 @@ def is_streamed(backend: Backend, labeling: Labeling, copies: int = 1) -> bool:
     return 4 * copies * len(labeling) > backend.workspace and is_mapped(labeling.values)
 
 
-def _count_pair(
+def _counted(
     backend: Backend, true: Labeling, pred: Labeling, noise: Any = None, true_noise: Any = None
 ) -> Contingency | NamedTable:
     if not (is_streamed(backend, true) or is_streamed(backend, pred)):
@@ -40,12 +40,12 @@ def _count_pair(
 def table_of(
     backend: Backend, true: Labeling, pred: Labeling, noise: Any = None, true_noise: Any = None
 ) -> Tables:
-    counted = _count_pair(backend, true, pred, noise, true_noise)
+    counted = _counted(backend, true, pred, noise, true_noise)
     return counted.tables if isinstance(counted, Contingency) else counted.tables(backend, noise, true_noise)
 
 
 def named_table_of(backend: Backend, true: Labeling, pred: Labeling) -> NamedTable:
-    counted = _count_pair(backend, true, pred)
+    counted = _counted(backend, true, pred)
     if isinstance(counted, Contingency):
         return named_table(counted, true, pred)
     return counted._replace(keys=backend.asarray(counted.keys), counts=backend.asarray(counted.counts))

@@ -1,5 +1,6 @@
 """A contingency table as the dense matrix that the caller receives."""
 
+import math
 import os
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._inputs.labeling import Labeling
-from .axes import Axes, count_labels, look_up, ranked
+from .axes import Axes, count_labels, look_up, ranked, used_by_head
 from .contingency import MOST_CELLS, contingency, count_densely, layout_of, most_dense_cells, pair_axes
 from .counting import is_streamed, named_table_of
 from .named_table import NamedTable, named_table
 
 _SMALL_TABLE = 2**14  # cells
+_HEAD_PER_POSITION = 12  # samples; clusters of equal size then all but surely occur
 
 
 def matrix_or_cells(backend: Backend, true: Labeling, pred: Labeling) -> Array | NamedTable:
@@ -21,18 +23,18 @@ def matrix_or_cells(backend: Backend, true: Labeling, pred: Labeling) -> Array |
     if is_streamed(backend, true) or is_streamed(backend, pred):
         return named_table_of(backend, true, pred)
     rows, columns = pair_axes(backend, true, pred)
-    shape = rows.fields.item(0, field.SPAN), columns.fields.item(0, field.SPAN)
     # Empty lines are then found sooner in the labels than in the cells.
-    is_large = shape[0] * shape[1] > max(
-        _SMALL_TABLE, min(2 * len(true), most_dense_cells(backend, len(true)))
-    )
+    most = max(_SMALL_TABLE, min(2 * len(true), most_dense_cells(backend, len(true))))
+    is_large = math.prod(_shape(rows, columns)) > most
     # The result is allocated anyway, unless it belongs on the host and a GPU would have to hold it too.
     stays = backend.xp is np or backend.input_device is not None
-    if is_large and stays and shape[0] * shape[1] <= MOST_CELLS and not (rows.is_guess or columns.is_guess):
-        return _count_in_order(backend, _in_order(backend, rows, true), _in_order(backend, columns, pred))
+    if is_large and stays and not (rows.is_guess or columns.is_guess):
+        ordered = _in_order(backend, rows, true), _in_order(backend, columns, pred)
+        if math.prod(_shape(*ordered)) <= MOST_CELLS:
+            return _count_in_order(backend, *ordered)
+        del ordered
     counted = contingency(backend, true, pred, axes=(rows, columns))
-    layout, counts, keys = counted.tables.cells
-    shape = layout.item(0, field.HEIGHT), layout.item(0, field.WIDTH)
+    (_, counts, keys), shape = counted.tables.cells, _shape(counted.rows, counted.columns)
     is_full = shape == tuple(counted.tables.totals[0, field.ROWS :].tolist())
     if keys is None and is_full and not (true.has_dictionary or pred.has_dictionary):
         return counts.reshape(shape)
@@ -59,17 +61,29 @@ def allocate(xp: Any, shape: tuple[int, int], dtype: np.dtype, fill: float | Non
         ) from None
 
 
+def _shape(rows: Axes, columns: Axes) -> tuple[int, int]:
+    return rows.span, columns.span
+
+
 def _in_order(backend: Backend, axes: Axes, labeling: Labeling) -> Axes:
     """An axis without empty positions, in the sorted order of the labels."""
-    values, ranks = ranked(labeling, axes, backend.to_host(count_labels(backend, axes)) > 0)
+    values, ranks = ranked(labeling, axes, _is_used(backend, axes))
     if ranks is None:
         return axes
     codes = look_up(backend, axes, backend.asarray(ranks.astype(np.int32)))
-    return Axes(codes[None], np.array([[0, 0, len(values), -1]], np.int64))
+    return Axes.of_codes(codes, len(values))
+
+
+def _is_used(backend: Backend, axes: Axes) -> np.ndarray:
+    """If the first samples take every position, the rest need not be read."""
+    length = _HEAD_PER_POSITION * axes.span
+    if 4 * length <= axes.values.shape[1] and used_by_head(backend, axes, length) == axes.span:
+        return np.ones(axes.span, bool)
+    return backend.to_host(count_labels(backend, axes)) > 0
 
 
 def _count_in_order(backend: Backend, rows: Axes, columns: Axes) -> Array:
-    shape = rows.fields.item(0, field.SPAN), columns.fields.item(0, field.SPAN)
+    shape = _shape(rows, columns)
     counts = allocate(backend.xp, shape, np.dtype(np.int64))
     count_densely(backend, rows, columns, layout_of(rows.fields, columns.fields), counts)
     return counts.reshape(shape)

@@ -8,7 +8,7 @@ import numpy as np
 from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._inputs.labeling import Labeling
-from .axes import ranked
+from .axes import Axes, ranked
 from .contingency import Contingency
 from .tables import Tables
 
@@ -36,20 +36,33 @@ class NamedTable(NamedTuple):
 
 def named_table(counted: Contingency, true: Labeling, pred: Labeling) -> NamedTable:
     tables, rows, columns = counted
-    backend = tables.backend
-    height = rows.fields.item(0, field.SPAN)
-    is_used = backend.to_host(tables.margins > 0)
-    classes, row_ranks = ranked(true, rows, is_used[:height])
-    clusters, column_ranks = ranked(pred, columns, is_used[height:])
+    backend, (height, width) = tables.backend, tables.totals[0, field.ROWS :].tolist()
+    classes, row_ranks = _side(backend, true, rows, tables.margins[: rows.span], height)
+    clusters, column_ranks = _side(backend, pred, columns, tables.margins[rows.span :], width)
     keys, counts = tables.occupied()
     if row_ranks is not None or column_ranks is not None:
-        row_ranks = np.arange(len(classes)) if row_ranks is None else row_ranks
-        column_ranks = np.arange(len(clusters)) if column_ranks is None else column_ranks
-        keys = _rekeyed(backend, keys, row_ranks, column_ranks, len(clusters))
+        row_ranks = backend.xp.arange(height) if row_ranks is None else row_ranks
+        column_ranks = backend.xp.arange(width) if column_ranks is None else column_ranks
+        keys = _rekeyed(backend, keys, row_ranks, column_ranks, width)
         if true.has_dictionary or pred.has_dictionary:
             order = backend.xp.argsort(keys)
             keys, counts = keys[order], counts[order]
-    return NamedTable(true.labels_of(classes), pred.labels_of(clusters), keys, counts)
+    return NamedTable(classes, clusters, keys, counts)
+
+
+def _side(
+    backend: Backend, labeling: Labeling, axes: Axes, sizes: Array, used: int
+) -> tuple[np.ndarray, Array]:
+    """The sorted labels that occur, and the rank of each position in use, or None if that is the position."""
+    if labeling.has_dictionary:
+        values, ranks = ranked(labeling, axes, backend.to_host(sizes > 0))
+    elif used == axes.span:
+        values, ranks = axes.values_at(np.arange(used)), None
+    else:
+        is_used = sizes > 0
+        values, ranks = axes.values_at(backend.to_host(is_used).nonzero()[0]), is_used.cumsum()
+        ranks -= 1
+    return labeling.labels_of(values), ranks
 
 
 def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> NamedTable:
@@ -83,12 +96,19 @@ def united(parts: Sequence[np.ndarray], what: str) -> tuple[np.ndarray, list[np.
     return labels, np.split(ranks, np.cumsum([len(part) for part in parts[:-1]]))
 
 
-def _rekeyed(
-    backend: Backend, keys: Array, row_ranks: np.ndarray, column_ranks: np.ndarray, width: int
-) -> Array:
-    rows = keys // max(1, len(column_ranks))
-    columns = keys - rows * len(column_ranks)
-    return backend.asarray(row_ranks * width)[rows] + backend.asarray(column_ranks)[columns]
+def split_keys(keys: Array, width: int) -> tuple[Array, Array]:
+    """The rows and the columns of one table's cells. NumPy vectorises this division, but not `divmod`."""
+    rows = keys // max(1, width)
+    columns = rows * -width
+    columns += keys
+    return rows, columns
+
+
+def _rekeyed(backend: Backend, keys: Array, row_ranks: Array, column_ranks: Array, width: int) -> Array:
+    rows, columns = split_keys(keys, len(column_ranks))
+    keys = backend.asarray(row_ranks * width)[rows]
+    keys += backend.asarray(column_ranks)[columns]
+    return keys
 
 
 def _position(labels: np.ndarray, label: object) -> int:

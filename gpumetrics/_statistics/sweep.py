@@ -12,7 +12,7 @@ from .._inputs.arrays import is_mapped
 from .._inputs.clusterings import Clusterings
 from .._inputs.labeling import Labeling
 from .axes import Axes, Stack, find_axes, is_in_place, narrowed, without_gaps
-from .contingency import BYTES_PER_KEY, count_tables, most_dense_cells
+from .contingency import BYTES_PER_KEY, count_tables, gaps_may_matter, most_dense_cells
 from .counting import is_streamed, tables_one_by_one
 from .tables import Tables
 
@@ -55,7 +55,7 @@ def tables_between(
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     """Batches of the tables of clusterings first[i] and second[i], with their i. Both sides have noise."""
     m = len(clusterings.names)
-    if m == 1 or _any_streamed(backend, clusterings, copies=m):
+    if len(first) == 1 or _any_streamed(backend, clusterings, copies=m):
         labelings = list(map(clusterings.labeling, range(m)))
         yield from tables_one_by_one(backend, labelings, np.stack([first, second], axis=1), noise, noise)
         return
@@ -85,15 +85,16 @@ def _against(
     backend: Backend, rows: Axes, columns: Axes, wanted: np.ndarray
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     n = rows.values.shape[1]
-    if len(columns.fields) == 1 and rows.fields.item(0, SPAN) * columns.fields.item(0, SPAN) <= n:
+    if len(columns.fields) == 1 and rows.span * columns.span <= n:
         yield wanted, count_tables(backend, rows, columns, rows.fields, columns.fields)  # nothing to plan
         return
-    cells = rows.fields.item(0, SPAN) * columns.fields[wanted, SPAN]
+    cells = rows.span * columns.fields[wanted, SPAN]
     if n >= backend.samples_per_call:
         # Long enough to repay a call each, so those that cannot be dense get the chance to lose their gaps.
         is_large = cells > most_dense_cells(backend, n)
         for index in wanted[is_large]:
-            alone = without_gaps(backend, columns.row(index))
+            alone = columns.row(index)
+            alone = without_gaps(backend, alone) if gaps_may_matter(backend, rows, alone) else alone
             yield np.array([index]), count_tables(backend, rows, alone, rows.fields, alone.fields)
         wanted, cells = wanted[~is_large], cells[~is_large]
     for batch in _batches(backend, cells, n):

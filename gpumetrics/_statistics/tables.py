@@ -1,6 +1,5 @@
 """A batch of contingency tables, and the sums over them that the label scores are made of."""
 
-import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -8,11 +7,11 @@ import numpy as np
 
 from .._backends import Array, Backend
 from .._backends import label_loops as field
-from .._backends.label_loops import Cells
+from .._backends.label_loops import Cells, single_layout
 
 Statistic = TypeVar("Statistic")
 
-_MOST_UNGROUPED = 2**12  # cluster sizes
+FEW_SIZES = 2**12  # so many cluster sizes go to the host as they are, and more are tallied first
 
 
 class Tables:
@@ -34,8 +33,7 @@ class Tables:
         noise: tuple[int, int] = (-1, -1),
     ) -> "Tables":
         """One table from its counts, and their keys unless it is dense. `noise` is a row and a column."""
-        axes = 0, 0, shape[0], noise[0], 0, 0, shape[1], noise[1]
-        layout = np.array([[*axes, 0, 0, 0, len(counts)]], np.int64)
+        layout = single_layout((0, 0, shape[0], noise[0]), (0, 0, shape[1], noise[1]), len(counts))
         keys = None if keys is None else backend.asarray(keys)
         return cls(backend, Cells(layout, backend.asarray(counts), keys))
 
@@ -49,10 +47,13 @@ class Tables:
             self._known[statistic] = statistic(self)
         return self._known[statistic]
 
+    def knows(self, statistic: Callable[["Tables"], Any]) -> bool:
+        return statistic in self._known
+
     def on(self, backend: Backend) -> "Tables":
         """The same tables, and all that is known of them, for a later call on the same device."""
-        tables = copy.copy(self)
-        tables.backend = backend
+        tables = Tables.__new__(Tables)
+        vars(tables).update(vars(self), backend=backend)
         return tables
 
     def occupied(self) -> tuple[Array, Array]:
@@ -62,35 +63,6 @@ class Tables:
             [keys] = (counts != 0).nonzero()  # NumPy searches booleans several times faster
             counts = counts[keys]
         return keys, counts
-
-
-class Overlaps(NamedTuple):
-    """The occupied cells of a batch, in order. Rows and columns are positions in the batch's margins."""
-
-    rows: Array
-    columns: Array
-    counts: Array
-    in_noise_row: Array
-    in_noise_column: Array
-
-
-def overlaps(tables: Tables) -> Overlaps:
-    xp, layout = tables.backend.xp, tables.cells.layout
-    keys, counts = tables.occupied()
-    needed = layout[:, [field.FIRST_KEY, field.FIRST_MARGIN, field.HEIGHT, field.WIDTH]].T
-    if len(layout) == 1:
-        first_key, first_margin, height, width = needed[:, 0].tolist()
-    else:
-        by_table = tables.backend.asarray(np.ascontiguousarray(needed))
-        by_cell = xp.take(by_table, xp.searchsorted(by_table[0], keys, side="right") - 1, axis=1)
-        first_key, first_margin, height, width = by_cell[0], by_cell[1], by_cell[2], by_cell[3]
-    offsets = keys - first_key
-    rows = offsets // width
-    columns = offsets - rows * width + (first_margin + height)
-    rows += first_margin
-    # Only noise has an empty margin beside an occupied cell.
-    is_empty = tables.margins == 0
-    return Overlaps(rows, columns, counts, is_empty[rows], is_empty[columns])
 
 
 class PairCounts(NamedTuple):
@@ -112,20 +84,29 @@ def pair_counts(tables: Tables) -> list[PairCounts]:
 
 def _recounted(tables: Tables, index: int, wrapped: PairCounts) -> PairCounts:
     """Past 2**32 samples, the loops' 64-bit sums can wrap."""
-    xp, to_host = tables.backend.xp, tables.backend.to_host
-    start, height, width = tables.cells.layout[
-        index, [field.FIRST_MARGIN, field.HEIGHT, field.WIDTH]
-    ].tolist()
-    middle = start + height
-    cells = tables.get(overlaps)
-    is_counted = (cells.rows >= start) & (cells.rows < middle) & ~(cells.in_noise_row | cells.in_noise_column)
+    table, (keys, counts) = tables.cells.layout[index].tolist(), tables.occupied()
+    start, height, width = table[field.FIRST_MARGIN], table[field.HEIGHT], table[field.WIDTH]
+    offsets = keys - table[field.FIRST_KEY]
+    rows, columns = offsets // width, offsets % width
+    is_counted = (rows >= 0) & (rows < height)
+    is_counted &= (rows != table[field.NOISE_ROW]) & (columns != table[field.NOISE_COLUMN])
 
     def pairs_within(groups: Array) -> int:
-        sizes, repeats = (to_host(part).astype(object) for part in xp.unique(groups, return_counts=True))
+        sizes, repeats = (part.astype(object) for part in tallied(tables.backend, groups))
         return int((sizes * (sizes - 1) * repeats).sum())
 
-    parts = cells.counts[is_counted], tables.margins[start:middle], tables.margins[middle : middle + width]
-    return PairCounts(wrapped.total, *map(pairs_within, parts))
+    margins = tables.margins[start : start + height + width]
+    return PairCounts(
+        wrapped.total, *map(pairs_within, (counts[is_counted], margins[:height], margins[height:]))
+    )
+
+
+def tallied(backend: Backend, values: Array) -> tuple[np.ndarray, np.ndarray]:
+    """On the host, the distinct ones of some int64 values in ascending order, and how often each occurs."""
+    if not len(values):
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    distinct, repeats = backend.count_runs(backend.xp.sort(values))
+    return backend.to_host(distinct), backend.to_host(repeats)
 
 
 class Entropies(NamedTuple):
@@ -155,8 +136,8 @@ def entropies(tables: Tables) -> list[Entropies]:
 def entropy_of(backend: Backend, sizes: Array) -> float:
     """Of one labeling. Most of very many clusters are alike in size, and share one logarithm."""
     repeats: Array = 1
-    if len(sizes) > _MOST_UNGROUPED:
-        sizes, repeats = map(backend.to_host, backend.xp.unique(sizes, return_counts=True))
+    if len(sizes) > FEW_SIZES:
+        sizes, repeats = tallied(backend, sizes)
     sizes = backend.to_host(sizes)
     samples = sizes * repeats
     n = int(samples.sum())

@@ -3,7 +3,11 @@
 import numpy as np
 
 from ..label_loops import COLUMN_LOW, COLUMN_SOURCE, FIRST_KEY, HEIGHT, ROW_LOW, ROW_SOURCE, WIDTH
-from .jit import tight_loop
+from .jit import helper, tight_loop
+from .scalars import prefetch
+
+BLOCK = 512  # samples whose keys are worked out together
+_PER_LINE = 8  # of the widest labels, in a cache line
 
 
 @tight_loop
@@ -33,21 +37,45 @@ def look_up(labels: np.ndarray, low: int, lookup: np.ndarray, codes: np.ndarray)
         codes[i] = lookup[position] if position < np.uint64(len(lookup)) else -1
 
 
+@helper
+def _write_keys(
+    first: np.ndarray, second: np.ndarray, table: np.ndarray, first_key: int, keys: np.ndarray
+) -> None:
+    row_low, height, column_low, width = table[ROW_LOW], table[HEIGHT], table[COLUMN_LOW], table[WIDTH]
+    for i in range(len(first)):
+        row = np.int64(first[i]) - row_low
+        column = np.int64(second[i]) - column_low
+        inside = (np.uint64(row) < np.uint64(height)) & (np.uint64(column) < np.uint64(width))
+        keys[i] = first_key + row * width + column if inside else -1
+
+
 @tight_loop
 def count_cells(
-    rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, start: int, stop: int, counts: np.ndarray
+    rows: np.ndarray,
+    columns: np.ndarray,
+    layout: np.ndarray,
+    start: int,
+    stop: int,
+    counts: np.ndarray,
+    keys: np.ndarray,
 ) -> None:
+    """`keys` is room for a block, in int32. Apart from the counting, working them out is vectorised."""
     for index in range(len(layout)):
         table = layout[index]
         first, second = rows[table[ROW_SOURCE], start:stop], columns[table[COLUMN_SOURCE], start:stop]
-        row_low, height = table[ROW_LOW], np.uint64(table[HEIGHT])
-        column_low, width = table[COLUMN_LOW], np.uint64(table[WIDTH])
         cells = counts[table[FIRST_KEY] :]
-        for i in range(len(first)):
-            row = np.uint64(np.int64(first[i]) - row_low)
-            column = np.uint64(np.int64(second[i]) - column_low)
-            if row < height and column < width:
-                cells[row * width + column] += 1
+        for at in range(0, len(first), BLOCK):
+            block = first[at : at + BLOCK]
+            _write_keys(block, second[at : at + BLOCK], table, 0, keys)
+            keys[len(block) : len(block) + _PER_LINE] = -1
+            for line in range(0, len(block), _PER_LINE):
+                # Or memory would be idle during the counting.
+                prefetch(np.int64(first.ctypes.data) + (at + 2 * BLOCK + line) * first.itemsize)
+                prefetch(np.int64(second.ctypes.data) + (at + 2 * BLOCK + line) * second.itemsize)
+                for i in range(_PER_LINE):
+                    key = keys[np.uint64(line + i)]
+                    if key >= 0:
+                        cells[np.uint32(key)] += 1
 
 
 @tight_loop
@@ -57,14 +85,7 @@ def write_keys(
     for index in range(len(layout)):
         table = layout[index]
         first, second = rows[table[ROW_SOURCE], start:stop], columns[table[COLUMN_SOURCE], start:stop]
-        row_low, height = table[ROW_LOW], table[HEIGHT]
-        column_low, width = table[COLUMN_LOW], table[WIDTH]
-        first_key, written = table[FIRST_KEY], keys[index, start:stop]
-        for i in range(len(first)):
-            row = np.int64(first[i]) - row_low
-            column = np.int64(second[i]) - column_low
-            inside = (np.uint64(row) < np.uint64(height)) & (np.uint64(column) < np.uint64(width))
-            written[i] = first_key + row * width + column if inside else -1
+        _write_keys(first, second, table, table[FIRST_KEY], keys[index, start:stop])
 
 
 @tight_loop

@@ -1,6 +1,7 @@
 """The CPU back end's loops over labels: how each is cut into tasks for the threads."""
 
 import functools
+from collections.abc import Callable
 from itertools import pairwise, product
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..label_loops import (
     LabelLoops,
     end_key,
     end_margin,
+    joined_bounds,
 )
 from ..runtime import Array
 from . import counting, table_sums
@@ -24,7 +26,8 @@ from .jit import read_only
 # In units of one label read, which takes about half a nanosecond.
 _SHORTEST_TASK = 2**19  # repays starting a thread
 _LONGEST_TASK = 2**27  # lets Ctrl-C through
-_CELL_COST = 32  # two logarithms
+_SHORTEST_SCAN = 2**21  # labels, since finding their bounds is several times faster than counting them
+_CELL_COST = 16  # its terms of the sums
 _WALK_COST = 64  # a walk over the overlaps of two sizes, per unit of their standard deviation
 
 _NO_KEYS = np.empty(0, np.int64)
@@ -36,9 +39,24 @@ def _cut(length: int, pieces: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(length * piece // pieces for piece in range(pieces + 1))]
 
 
+def _block_of_keys() -> np.ndarray:
+    return np.empty(counting.BLOCK, np.int32)
+
+
+def _parts_of(cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return cells.layout, cells.counts, _NO_KEYS if cells.keys is None else cells.keys
+
+
 @functools.cache
 def _logarithms() -> np.ndarray:
     return np.log(np.arange(2**16).clip(1))
+
+
+@functools.cache
+def _log_ratios() -> np.ndarray:
+    ratios = np.zeros((8, 2**14))
+    table_sums.tabulate_log_ratios(ratios)
+    return ratios
 
 
 class CpuLabelLoops(LabelLoops):
@@ -46,19 +64,8 @@ class CpuLabelLoops(LabelLoops):
     cached_cells = 2**22
     samples_per_call = 2**15
 
-    def label_bounds(self, stack: np.ndarray) -> np.ndarray:
-        stack = read_only(stack)
-        groups, spans = self._grid(*stack.shape)
-        bounds = np.empty((len(spans), len(stack), 2), stack.dtype)
-
-        def scan(task: tuple[slice, int]) -> None:
-            group, piece = task
-            counting.find_bounds(stack[group], spans[piece].start, spans[piece].stop, bounds[piece, group])
-
-        self.map(scan, list(product(groups, range(len(spans)))))
-        if len(spans) == 1:
-            return bounds[0]
-        return np.stack([bounds[..., 0].min(axis=0), bounds[..., 1].max(axis=0)], axis=1)
+    def label_bounds(self, *stacks: np.ndarray) -> list[np.ndarray]:
+        return list(map(self._bounds, stacks))
 
     def count_labels(self, stack: np.ndarray, axis: np.ndarray) -> np.ndarray:
         labels, low, span = read_only(stack[axis.item(SOURCE)]), axis.item(LOW), axis.item(SPAN)
@@ -82,7 +89,7 @@ class CpuLabelLoops(LabelLoops):
     ) -> None:
         rows, columns, n = read_only(rows), read_only(columns), rows.shape[1]
         if len(layout) * n < 2 * _SHORTEST_TASK:
-            return counting.count_cells(rows, columns, layout, 0, n, counts)
+            return counting.count_cells(rows, columns, layout, 0, n, counts, _block_of_keys())
         # Threads take whole tables if there are enough. Otherwise each counts a span into its own copy.
         shares = 1 if len(layout) >= 4 * self.threads else self._private_copies(len(layout) * n, len(counts))
         copies = [counts] + [np.zeros(len(counts), np.int64) for _ in range(shares - 1)]
@@ -90,7 +97,7 @@ class CpuLabelLoops(LabelLoops):
 
         def count(task: tuple[slice, tuple[slice, np.ndarray]]) -> None:
             group, (span, copy) = task
-            counting.count_cells(rows, columns, layout[group], span.start, span.stop, copy)
+            counting.count_cells(rows, columns, layout[group], span.start, span.stop, copy, _block_of_keys())
 
         spans = _cut(n, shares * -(-n // (shares * _LONGEST_TASK)))
         for first in range(0, len(spans), shares):
@@ -124,32 +131,26 @@ class CpuLabelLoops(LabelLoops):
         return keys, counts
 
     def sum_margins(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        layout, counts, keys = cells.layout, cells.counts, _NO_KEYS if cells.keys is None else cells.keys
-        margins = np.zeros(end_margin(layout), np.int64)
-        totals = np.zeros((len(layout), N_TOTALS), np.uint64)
-        groups = _cut(len(layout), min(len(layout), self._task_count(2 * len(counts))))
-        self.map(lambda g: table_sums.sum_margins(layout[g], counts, keys, margins, totals[g]), groups)
+        margins = np.zeros(end_margin(cells.layout), np.int64)
+        totals = np.zeros((len(cells.layout), N_TOTALS), np.uint64)
+        self._by_table(table_sums.sum_margins, cells, margins, totals)
         return margins, totals
 
+    def sum_largest(self, cells: Cells) -> np.ndarray:
+        totals = np.zeros(len(cells.layout), np.int64)
+        self._by_table(table_sums.sum_largest, cells, np.zeros(end_margin(cells.layout), np.int64), totals)
+        return totals
+
     def sum_ratios(self, cells: Cells, margins: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        layout, counts, keys = cells.layout, cells.counts, _NO_KEYS if cells.keys is None else cells.keys
+        layout, counts, keys = _parts_of(cells)
         groups, spans = self._grid(len(layout), _CELL_COST * layout.item(-1, END_SLOT) // len(layout))
         pieces = len(spans)
         sums = np.zeros((pieces, len(layout), 2, N_SUMS))
 
         def add(task: tuple[slice, int]) -> None:
             group, piece = task
-            table_sums.sum_ratios(
-                layout[group],
-                counts,
-                keys,
-                margins,
-                samples[group],
-                _logarithms(),
-                piece,
-                pieces,
-                sums[piece, group],
-            )
+            arguments = layout[group], counts, keys, margins, samples[group], _log_ratios(), piece, pieces
+            table_sums.sum_ratios(*arguments, np.empty((counting.BLOCK, 3), np.int64), sums[piece, group])
 
         self.map(add, list(product(groups, range(pieces))))
         return sums.sum(axis=(0, 2))
@@ -162,6 +163,31 @@ class CpuLabelLoops(LabelLoops):
         parts = _cut(len(items), max(1, min(len(items), int(work) // _SHORTEST_TASK, 1024)))
         self.map(lambda p: table_sums.expected_log_ratios(items[p], sizes, weights, logs, results[p]), parts)
         return results
+
+    def _bounds(self, stack: np.ndarray) -> np.ndarray:
+        stack = read_only(stack)
+        if stack.size < _SHORTEST_SCAN:
+            bounds = np.empty((len(stack), 2), stack.dtype)
+            counting.find_bounds(stack, 0, stack.shape[1], bounds)
+            return bounds
+        groups, spans = self._grid(*stack.shape)
+        found = np.empty((len(spans), len(stack), 2), stack.dtype)
+
+        def scan(task: tuple[slice, int]) -> None:
+            group, piece = task
+            counting.find_bounds(stack[group], spans[piece].start, spans[piece].stop, found[piece, group])
+
+        self.map(scan, list(product(groups, range(len(spans)))))
+        return joined_bounds(found)
+
+    def _by_table(
+        self, loop: Callable[..., None], cells: Cells, by_margin: np.ndarray, totals: np.ndarray
+    ) -> None:
+        layout, counts, keys = _parts_of(cells)
+        if len(layout) == 1:
+            return loop(layout, counts, keys, by_margin, totals)
+        groups = _cut(len(layout), min(len(layout), self._task_count(2 * len(counts))))
+        self.map(lambda group: loop(layout[group], counts, keys, by_margin, totals[group]), groups)
 
     def _task_count(self, work: int) -> int:
         return max(1, min(self.threads, work // _SHORTEST_TASK), work // _LONGEST_TASK)

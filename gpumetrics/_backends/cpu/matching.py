@@ -2,132 +2,260 @@
 
 Rows join one at a time. Each column has a price, and every matched row holds the column that leaves it the
 most weight after paying, or none. A search stops at the first free column and resets only what it touched.
-In a contingency table most rows find theirs at once, so the time is close to linear in the cells.
+
+In a contingency table most rows find theirs at once. But unrelated labelings have so many ties that the
+searches would take quadratic time. So searches have a budget, and the rows that it does not cover push each
+other along the ties, as in Goldberg and Tarjan's push-relabel method (1988). That changes no price, and
+leaves few of them for the next round of searches.
 """
 
 import heapq
 import math
+from typing import Any
 
 import numpy as np
 
+from .. import label_loops as field
 from .jit import helper, loop, tight_loop
+from .scalars import prefetch
+from .table_sums import locate
 
-_ROWS_PER_BLOCK = 2**11  # whose edges stay in the cache
+_ROW, _COLUMN, _WEIGHT = range(3)  # the fields of an edge
+_HELD_BY, _PRICE, _LOSS, _REACHED_BY = range(4)  # of a column; _HELD_BY is one more than an edge, or 0
+_DISTANCE = _REACHED_BY  # while rows are pushed: at least how many columns away a free one is
+_NONE = -1  # as an edge
+
+_FIRST_BUDGET = 2**15  # edges that searches may pass over; each row that joins adds its own
+_PATIENCE = 256  # edges that a search may pass over without a budget, once its row has waited
+_FAR = 2**30  # as a distance
 _EDGES_PER_CALL = 2**22  # lets Ctrl-C through
-_FREE = -1
+_MOST_CACHED = 2**15  # columns
+_AHEAD = 24  # edges, whose columns are fetched meanwhile
 
 
-def heaviest_matching(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    if not len(rows):
-        return np.empty(0, np.int64)
-    starts, row_of = np.empty(len(rows) + 1, np.int64), np.empty(len(rows), np.int64)
-    n_rows, n_columns = _index_rows(rows, columns, starts, row_of)
-    order, edge_of_row = np.empty(n_rows, np.int64), np.full(n_rows, _FREE)
-    _scatter(order)
-    by_column = np.zeros((5, n_columns), np.int64)
-    by_column[0] = _FREE
-    done = 0
-    while done < n_rows:
-        done = _add_rows(order, done, starts, row_of, columns, weights, edge_of_row, by_column)
-    return edge_of_row[edge_of_row != _FREE]
+def heaviest_matching(layout: np.ndarray, keys: np.ndarray, counts: np.ndarray) -> field.Matching:
+    # Large tables are bound by cache misses, so the narrower the better.
+    dtype = np.int32 if max(len(keys) + field.end_margin(layout), counts.max(initial=0)) < 2**31 else np.int64
+    edges, starts = np.empty((len(keys), 3), dtype), np.empty(len(keys) + 1, dtype)
+    row_ends, totals = np.empty(len(layout), np.int64), np.empty(len(layout), np.int64)
+    n_rows, n_columns = _write_edges(layout, keys, counts, edges, starts, row_ends)
+    columns, chosen = np.zeros((n_columns, 4), dtype), np.empty(n_rows, dtype)
+    graph = starts, edges, columns, chosen
+    waiting = _search(np.arange(n_rows), _FIRST_BUDGET, 0, graph)
+    while len(waiting):
+        columns[:, _DISTANCE], head, length, before = 0, 0, len(waiting), math.inf
+        while 0 < length < before:  # rows that have no way out would push each other for ever
+            before, (head, length) = length, _push(waiting, head, length, *graph)
+        waiting = _search(_scattered(np.flatnonzero(chosen == _NONE)), len(keys), _PATIENCE, graph)
+    return field.Matching(keys[chosen[: _gather(edges, row_ends, chosen, totals)]], totals)
+
+
+def _search(rows: np.ndarray, budget: int, patience: int, graph: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Add these unmatched rows, and return those that have to wait."""
+    done = kept = 0
+    while done < len(rows):
+        done, kept, budget = _add_rows(rows, done, kept, budget, patience, *graph)
+    return rows[:kept]
+
+
+def _scattered(rows: np.ndarray) -> np.ndarray:
+    """In an order that never lands near the last few, so that no chain is walked again for every row."""
+    step = int(0.618034 * len(rows))
+    while math.gcd(step, len(rows)) > 1:
+        step += 1
+    return rows[np.arange(len(rows)) * step % max(1, len(rows))]
 
 
 @tight_loop
-def _index_rows(
-    rows: np.ndarray, columns: np.ndarray, starts: np.ndarray, row_of: np.ndarray
+def _write_edges(
+    layout: np.ndarray,
+    keys: np.ndarray,
+    counts: np.ndarray,
+    edges: np.ndarray,
+    starts: np.ndarray,
+    row_ends: np.ndarray,
 ) -> tuple[int, int]:
-    """Numbers the rows from 0, and returns the number of rows and of columns."""
-    row, last_column = -1, 0
-    for edge in range(len(rows)):
-        starts[row + 1] = edge  # stays only if this edge starts a row
-        row += edge == 0 or rows[edge] != rows[edge - 1]
-        row_of[edge] = row
-        last_column = columns[edge] if columns[edge] > last_column else last_column
-    starts[row + 1] = len(rows)
-    return row + 1, last_column + 1
+    """One edge for each cell. Returns the number of rows and of columns.
+
+    A cell of noise stands for singletons, which no other cell competes for, so it gets a line of its own.
+    One of them can be matched, or all if they are noise on both sides.
+    """
+    edge = n_rows = n_columns = 0
+    for index in range(len(layout)):
+        table = layout[index]
+        first_key, width = table[field.FIRST_KEY], table[field.WIDTH]
+        end_key, first_column, previous = first_key + table[field.HEIGHT] * width, n_columns, -1
+        noise_row, noise_column = table[field.NOISE_ROW], table[field.NOISE_COLUMN]
+        n_columns += width
+        while edge < len(keys) and keys[edge] < end_key:
+            row, column = locate(keys[edge] - first_key, width)
+            in_noise_row, in_noise_column = row == noise_row, column == noise_column
+            starts[n_rows] = edge  # stays only if this edge starts a row
+            n_rows += (row != previous) | in_noise_row
+            edges[edge, _ROW] = n_rows - 1
+            edges[edge, _COLUMN] = n_columns if in_noise_column else first_column + column
+            edges[edge, _WEIGHT] = counts[edge] if in_noise_row == in_noise_column else 1
+            edge, previous, n_columns = edge + 1, row, n_columns + in_noise_column
+        row_ends[index] = n_rows
+    starts[n_rows] = edge
+    return n_rows, n_columns
 
 
 @helper
-def _golden_step(count: int) -> int:
-    """A step that visits each of `count` places once, and never lands near the last few."""
-    step = int(0.618034 * count)
-    while math.gcd(step, count) != 1:
-        step += 1
-    return step
-
-
-@tight_loop
-def _scatter(order: np.ndarray) -> None:
-    """Scatters the blocks, and the rows in each, so that no long chain is walked again for every row."""
-    blocks, done = (len(order) - 1) // _ROWS_PER_BLOCK + 1, 0
-    block_step = _golden_step(blocks)
-    for block in range(blocks):
-        first = block * block_step % blocks * _ROWS_PER_BLOCK
-        count = len(order) - first if first + _ROWS_PER_BLOCK > len(order) else _ROWS_PER_BLOCK
-        step = _golden_step(count)
-        for index in range(count):
-            order[done + index] = first + index * step % count
-        done += count
+def _fetch(array: np.ndarray, index: int) -> None:
+    prefetch(np.int64(array.ctypes.data) + index * array.strides[0])
 
 
 @loop
 def _add_rows(
-    order: np.ndarray,
+    waiting: np.ndarray,
     done: int,
+    kept: int,
+    budget: int,
+    patience: int,
     starts: np.ndarray,
-    row_of: np.ndarray,
+    edges: np.ndarray,
     columns: np.ndarray,
-    weights: np.ndarray,
-    edge_of_row: np.ndarray,
-    by_column: np.ndarray,
-) -> int:
-    """Match more rows of `order`, and return how many are done.
+    chosen: np.ndarray,
+) -> tuple[int, int, int]:
+    """Add more of `waiting`. Returns how many are done, how many are kept at its front, and the budget.
 
     A column's loss is the least change in total weight, negated, at which the new row's search can take it.
     Only losses below 0 matter, since the new row can stay unmatched, so 0 marks a column as not reached.
     """
-    edge_of_column, prices, losses = by_column[0], by_column[1], by_column[2]
-    reached_by, settled = by_column[3], by_column[4]
-    queue = [(0, 0, 0)]  # loss, then order of arrival, so that ties are searched breadth first
-    scanned = 0
-    while done < len(order) and scanned < _EDGES_PER_CALL:
-        row = order[done]
+    queue: list[Any] = [(0, 0, 0)]  # loss, then order of arrival, so that ties are searched breadth first
+    settled = np.empty(len(columns), chosen.dtype)
+    scanned, is_large = 0, len(columns) > _MOST_CACHED
+    while done < len(waiting) and scanned < _EDGES_PER_CALL:
+        row = newcomer = waiting[done]
         done += 1
+        budget += 2 * (starts[row + 1] - starts[row])
+        limit, before = scanned + patience if budget <= 0 else 2**62, scanned
         queue.clear()
         loss = best = n_settled = 0
-        last_row, last_edge = row, _FREE  # where the best path ends: on a free column, or unmatched
+        last_row, last_edge = row, _NONE  # where the best path ends: on a free column, or unmatched
         while True:
+            # Free columns first, so that only what beats the best of them is queued.
+            lowest = 0
             for edge in range(starts[row], starts[row + 1]):
-                column = columns[edge]
-                reached = loss + prices[column] - weights[edge]
-                if reached < best and edge_of_column[column] == _FREE:
+                if row == newcomer and is_large and edge + _AHEAD < len(edges):
+                    _fetch(columns, edges[edge + _AHEAD, _COLUMN])
+                    _fetch(edges, columns[edges[edge + _AHEAD // 2, _COLUMN], _HELD_BY])
+                column = np.uint64(edges[edge, _COLUMN])
+                reached = loss + columns[column, _PRICE] - edges[edge, _WEIGHT]
+                lowest = min(lowest, reached)
+                if (reached < best) & (columns[column, _HELD_BY] == 0):
                     best, last_row, last_edge = reached, row, edge
-                elif reached < best and reached < losses[column]:
-                    losses[column], reached_by[column] = reached, edge
-                    heapq.heappush(queue, (reached, scanned + edge - starts[row], column))
+            for edge in range(starts[row], starts[row + 1] if lowest < best else 0):
+                column = np.uint64(edges[edge, _COLUMN])
+                reached = loss + columns[column, _PRICE] - edges[edge, _WEIGHT]
+                if reached < best and reached < columns[column, _LOSS]:
+                    columns[column, _LOSS], columns[column, _REACHED_BY] = reached, edge
+                    heapq.heappush(queue, (reached, scanned + edge - starts[row], np.int64(column)))
             scanned += starts[row + 1] - starts[row]
-            while len(queue) and queue[0][0] != losses[queue[0][2]]:
+            while len(queue) and queue[0][0] != columns[queue[0][2], _LOSS]:
                 heapq.heappop(queue)  # superseded by a shorter path
-            if not len(queue) or queue[0][0] >= best:
+            is_found = not len(queue) or queue[0][0] >= best
+            if is_found:
                 break
-            column = settled[n_settled] = heapq.heappop(queue)[2]
-            n_settled += 1
-            row = row_of[edge_of_column[column]]
-            loss = losses[column] + weights[edge_of_column[column]] - prices[column]
+            column = np.uint64(queue[0][2])
+            held = columns[column, _HELD_BY] - 1
+            row = edges[held, _ROW]
+            if scanned + starts[row + 1] - starts[row] > limit:
+                best = queue[0][0]  # the prices may rise this far, which makes new ties to push along
+                break
+            settled[n_settled], n_settled = heapq.heappop(queue)[2], n_settled + 1
+            loss = columns[column, _LOSS] + edges[held, _WEIGHT] - columns[column, _PRICE]
             if loss < best:
-                best, last_row, last_edge = loss, row, _FREE
+                best, last_row, last_edge = loss, row, _NONE
 
-        for column in settled[:n_settled]:
-            prices[column] += best - losses[column]
-            losses[column] = 0
-        for entry in queue:
-            losses[entry[2]] = 0
-        while True:
-            given_up, edge_of_row[last_row] = edge_of_row[last_row], last_edge
-            if last_edge != _FREE:
-                edge_of_column[columns[last_edge]] = last_edge
-            if given_up == _FREE:
-                break
-            last_edge = reached_by[columns[given_up]]
-            last_row = row_of[last_edge]
-    return done
+        for index in range(n_settled):
+            columns[settled[index], _PRICE] += best - columns[settled[index], _LOSS]
+            columns[settled[index], _LOSS] = 0
+        for index in range(len(queue)):
+            columns[queue[index][2], _LOSS] = 0
+        chosen[newcomer], budget = _NONE, budget - (scanned - before)
+        if is_found:
+            _augment(last_row, last_edge, edges, columns, chosen)
+        else:
+            waiting[kept] = newcomer
+            kept += 1
+    return done, kept, budget
+
+
+@helper
+def _augment(row: int, edge: int, edges: np.ndarray, columns: np.ndarray, chosen: np.ndarray) -> None:
+    """From the end of a path, each row takes its new edge and hands its old column to the row before."""
+    while True:
+        given_up, chosen[row] = chosen[row], edge
+        if edge != _NONE:
+            columns[edges[edge, _COLUMN], _HELD_BY] = edge + 1
+        if given_up == _NONE:
+            return
+        edge = columns[edges[given_up, _COLUMN], _REACHED_BY]
+        row = edges[edge, _ROW]
+
+
+@tight_loop
+def _push(
+    ring: np.ndarray,
+    head: int,
+    length: int,
+    starts: np.ndarray,
+    edges: np.ndarray,
+    columns: np.ndarray,
+    chosen: np.ndarray,
+) -> tuple[int, int]:
+    """Each row in turn takes, of its best columns, the nearest to a free one. Its holder joins the ring.
+
+    Returns the new head and length of the ring.
+    """
+    scanned = 0
+    while length and scanned < len(edges) // 4 and scanned < _EDGES_PER_CALL:
+        if length > _AHEAD and head + _AHEAD < len(ring):
+            _fetch(starts, ring[head + _AHEAD])
+            _fetch(edges, starts[ring[head + _AHEAD // 2]])
+            soon = ring[head + _AHEAD // 4]
+            for edge in range(starts[soon], starts[soon + 1]):
+                _fetch(columns, edges[edge, _COLUMN])
+        row, head, length = ring[head], (head + 1) % len(ring), length - 1
+        scanned += starts[row + 1] - starts[row]
+        taken, distance = _nearest_of_best(starts[row], starts[row + 1], edges, columns)
+        if taken == _NONE:
+            continue
+        column = edges[taken, _COLUMN]
+        held = columns[column, _HELD_BY] - 1
+        chosen[row], columns[column, _HELD_BY], columns[column, _DISTANCE] = taken, taken + 1, distance
+        if held != _NONE:
+            chosen[edges[held, _ROW]] = _NONE
+            ring[(head + length) % len(ring)], length = edges[held, _ROW], length + 1
+    return head, length
+
+
+@helper
+def _nearest_of_best(start: int, stop: int, edges: np.ndarray, columns: np.ndarray) -> tuple[int, int]:
+    """The edge that a row takes, and the distance that its column has then: one more than the runner-up."""
+    most, nearest, second, taken = 1, _FAR, _FAR, _NONE
+    for edge in range(start, stop):
+        column = edges[edge, _COLUMN]
+        gain = edges[edge, _WEIGHT] - columns[column, _PRICE]
+        distance = max(columns[column, _DISTANCE], int(columns[column, _HELD_BY] > 0))
+        if gain > most:
+            most, nearest, second, taken = gain, _FAR, _FAR, _NONE
+        if gain == most:
+            second = min(second, max(nearest, distance))
+            nearest, taken = min(nearest, distance), edge if distance < nearest else taken
+    return taken, second + 1
+
+
+@tight_loop
+def _gather(edges: np.ndarray, row_ends: np.ndarray, chosen: np.ndarray, totals: np.ndarray) -> int:
+    """Moves the chosen edges to the front and returns their number. Totals their weights by table."""
+    count = 0
+    for index in range(len(row_ends)):
+        totals[index] = 0
+        for row in range(row_ends[index - 1] if index else 0, row_ends[index]):
+            edge = chosen[count] = chosen[row]
+            totals[index] += edges[edge, _WEIGHT] * (edge != _NONE)
+            count += edge != _NONE
+    return count

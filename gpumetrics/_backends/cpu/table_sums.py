@@ -12,6 +12,15 @@ _HUGE_VARIANCE = 2.0**28  # from here, the third term of the Taylor series is be
 
 
 @helper
+def locate(offset: int, width: int) -> tuple[int, int]:
+    """The row and the column of a cell. A float product is faster than dividing, and nearly always right."""
+    row = int((offset + 0.5) * (1 / width))
+    if np.uint64(offset - row * width) >= np.uint64(width):
+        row = offset // width
+    return row, offset - row * width
+
+
+@helper
 def _add_dense_cells(table: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> int:
     """Adds the cells to the margins, and returns the pairs within those that are not noise."""
     height, width, noise_column = table[field.HEIGHT], table[field.WIDTH], table[field.NOISE_COLUMN]
@@ -33,13 +42,12 @@ def _add_dense_cells(table: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -
 def _add_sparse_cells(table: np.ndarray, counts: np.ndarray, keys: np.ndarray, sizes: np.ndarray) -> int:
     height, width = table[field.HEIGHT], table[field.WIDTH]
     noise_row, noise_column = table[field.NOISE_ROW], table[field.NOISE_COLUMN]
-    row, row_key, pairs = 0, table[field.FIRST_KEY], 0
+    first_key, previous, size, pairs = table[field.FIRST_KEY], -1, 0, 0
     for slot in range(table[field.FIRST_SLOT], table[field.END_SLOT]):
-        while keys[slot] >= row_key + width:
-            row, row_key = row + 1, row_key + width
-        count, column = counts[slot], keys[slot] - row_key
-        sizes[row] += count
-        sizes[height + column] += count
+        count, (row, column) = counts[np.uint64(slot)], locate(keys[np.uint64(slot)] - first_key, width)
+        size, previous = count + size * (row == previous), row
+        sizes[np.uint64(row)] = size
+        sizes[np.uint64(height + column)] += count
         pairs += count * (count - 1) if row != noise_row and column != noise_column else 0
     return pairs
 
@@ -73,6 +81,27 @@ def sum_margins(
             total[field.ROWS + side] = occupied
 
 
+@tight_loop
+def sum_largest(
+    layout: np.ndarray, counts: np.ndarray, keys: np.ndarray, by_margin: np.ndarray, totals: np.ndarray
+) -> None:
+    for index in range(len(layout)):
+        table = layout[index]
+        first_key, width, noise_row = table[field.FIRST_KEY], table[field.WIDTH], table[field.NOISE_ROW]
+        largest = by_margin[table[field.FIRST_MARGIN] + table[field.HEIGHT] :][:width]
+        if len(keys):
+            for slot in range(table[field.FIRST_SLOT], table[field.END_SLOT]):
+                row, column = locate(keys[slot] - first_key, width)
+                largest[column] = max(largest[column], 1 if row == noise_row else counts[slot])
+        elif table[field.FIRST_SLOT] < table[field.END_SLOT]:
+            for row in range(table[field.HEIGHT]):
+                cells, most = counts[first_key + row * width :], 1 if row == noise_row else 2**63 - 1
+                for column in range(width):
+                    largest[column] = max(largest[column], min(cells[column], most))
+        for column in range(width):
+            totals[index] += largest[column] if column != table[field.NOISE_COLUMN] else 0
+
+
 @helper
 def _log_ratio(whole: int, part: int) -> float:
     """log(whole / part), to full relative precision even where the two are close."""
@@ -80,9 +109,18 @@ def _log_ratio(whole: int, part: int) -> float:
 
 
 @helper
-def _log_share(whole: int, part: int, logs: np.ndarray) -> float:
-    """`_log_ratio`, from a table for the cells of one sample, which most in a sparse table are."""
-    return logs[np.uint64(whole)] if part == 1 and whole < len(logs) else _log_ratio(whole, part)
+def _log_share(whole: int, part: int, ratios: np.ndarray) -> float:
+    """`_log_ratio`, from a table for small cells, which most in a large table are."""
+    if part <= len(ratios) and whole < ratios.shape[1]:
+        return ratios[np.uint64(part - 1), np.uint64(whole)]
+    return _log_ratio(whole, part)
+
+
+@tight_loop
+def tabulate_log_ratios(ratios: np.ndarray) -> None:
+    for part in range(1, len(ratios) + 1):
+        for whole in range(part, ratios.shape[1]):
+            ratios[part - 1, whole] = _log_ratio(whole, part)
 
 
 @helper
@@ -95,6 +133,53 @@ def _add(sums: np.ndarray, which: int, term: float) -> None:
     sums[1, which] += (before - (after - added)) + (term - added)
 
 
+@helper
+def _add_cell_terms(
+    table: np.ndarray,
+    counts: np.ndarray,
+    keys: np.ndarray,
+    sizes: np.ndarray,
+    start: int,
+    stop: int,
+    ratios: np.ndarray,
+    block: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """The occupied cells and their sizes are gathered first, with no branch to hold up those reads."""
+    first_key, height, width, found = table[field.FIRST_KEY], table[field.HEIGHT], table[field.WIDTH], 0
+    for slot in range(start, stop):
+        block[np.uint64(found), 0] = slot
+        found += counts[np.uint64(slot)] != 0
+    for i in range(found):
+        at = np.uint64(block[i, 0])
+        row, column = locate((keys[at] if len(keys) else block[i, 0]) - first_key, width)
+        block[i, 0] = counts[at]
+        block[i, 1], block[i, 2] = sizes[np.uint64(row)], sizes[np.uint64(height + column)]
+    for i in range(found):
+        count, a, b = block[i, 0], block[i, 1], block[i, 2]
+        z = count if a > 0 and b > 0 else 1  # a noise sample is alone in its cell
+        a, b = a + (a == 0), b + (b == 0)
+        _add(sums, field.LOG_B_OVER_Z, count * _log_share(b, z, ratios))
+        _add(sums, field.LOG_A_OVER_Z, count * _log_share(a, z, ratios))
+        _add(sums, field.Z_OVER_B, count * (z / b))
+        _add(sums, field.Z_OVER_A, count * (z / a))
+
+
+@helper
+def _add_margin_terms(sizes: np.ndarray, n: int, repeats: np.ndarray, sums: np.ndarray, which: int) -> None:
+    """Many clusters are mostly small ones, so those are tallied, and share their logarithms."""
+    few = min(len(repeats), len(sizes))
+    repeats[:few] = 0
+    for size in sizes:
+        if size < few:
+            repeats[size] += 1
+        elif size:
+            _add(sums, which, size * _log_ratio(n, size))
+    for size in range(1, few):
+        if repeats[size]:
+            _add(sums, which, repeats[size] * size * _log_ratio(n, size))
+
+
 @tight_loop
 def sum_ratios(
     layout: np.ndarray,
@@ -102,35 +187,26 @@ def sum_ratios(
     keys: np.ndarray,
     margins: np.ndarray,
     samples: np.ndarray,
-    logs: np.ndarray,
+    ratios: np.ndarray,
     piece: int,
     pieces: int,
+    block: np.ndarray,
     results: np.ndarray,
 ) -> None:
+    """`block` is room for some cells, with three int64 each."""
     for index in range(len(layout)):
         table, sums = layout[index], results[index]
-        height, width = table[field.HEIGHT], table[field.WIDTH]
         sizes = margins[table[field.FIRST_MARGIN] :]
         first, slots = table[field.FIRST_SLOT], table[field.END_SLOT] - table[field.FIRST_SLOT]
-        row, row_key = 0, table[field.FIRST_KEY]
-        for slot in range(first + slots * piece // pieces, first + slots * (piece + 1) // pieces):
-            count = counts[slot]
-            if count == 0:
-                continue
-            key = keys[slot] if len(keys) else slot
-            while key >= row_key + width:
-                row, row_key = row + 1, row_key + width
-            a, b = sizes[row], sizes[height + key - row_key]
-            z = count if a > 0 and b > 0 else 1  # a noise sample is alone in its cell
-            a, b = a + (a == 0), b + (b == 0)
-            _add(sums, field.LOG_B_OVER_Z, count * _log_share(b, z, logs))
-            _add(sums, field.LOG_A_OVER_Z, count * _log_share(a, z, logs))
-            _add(sums, field.Z_OVER_B, count * (z / b))
-            _add(sums, field.Z_OVER_A, count * (z / a))
-        for position in range((height + width) * piece // pieces, (height + width) * (piece + 1) // pieces):
-            size = sizes[position]
-            if size > 0:
-                _add(sums, field.LOG_N_OVER_A + (position >= height), size * _log_ratio(samples[index], size))
+        stop = first + slots * (piece + 1) // pieces
+        for at in range(first + slots * piece // pieces, stop, len(block)):
+            _add_cell_terms(table, counts, keys, sizes, at, min(at + len(block), stop), ratios, block, sums)
+        for side in range(2):
+            length = table[field.WIDTH if side else field.HEIGHT]
+            own = sizes[side * table[field.HEIGHT] :][
+                length * piece // pieces : length * (piece + 1) // pieces
+            ]
+            _add_margin_terms(own, samples[index], block[:, 0], sums, field.LOG_N_OVER_A + side)
 
 
 @helper

@@ -18,6 +18,7 @@ from ..label_loops import (
     Cells,
     LabelLoops,
     end_margin,
+    single_layout,
 )
 from ..runtime import Array
 from .kernel import C_TYPES, Kernel
@@ -33,6 +34,8 @@ _COUNT_IN_GLOBAL = Kernel("count_cells.cu", "count_in_global", _TWO_TYPES)
 _WRITE_KEYS = Kernel("count_cells.cu", "write_keys", _TWO_TYPES)
 _SUM_MARGINS = Kernel("table_sums.cu", "sum_margins")
 _TOTAL_MARGINS = Kernel("table_sums.cu", "total_margins")
+_FIND_LARGEST = Kernel("table_sums.cu", "find_largest")
+_TOTAL_LARGEST = Kernel("table_sums.cu", "total_largest")
 _SUM_RATIOS = Kernel("table_sums.cu", "sum_ratios")
 _EXPECTED_LOG_RATIOS = Kernel("expected_information.cu", "expected_log_ratios")
 
@@ -51,6 +54,10 @@ def _unsigned(labels: Array) -> Array:
     return labels if labels is None or labels.dtype.kind == "u" else labels.view(f"u{labels.itemsize}")
 
 
+def _sign_bit(labels: Array) -> int:
+    return 1 << (8 * labels.itemsize - 1) if labels.dtype.kind == "i" else 0
+
+
 def _variant(*labels: Array) -> tuple[str, ...]:
     return tuple("u8" if side is None else C_TYPES[side.dtype] for side in labels)
 
@@ -58,23 +65,30 @@ def _variant(*labels: Array) -> tuple[str, ...]:
 class CudaLabelLoops(LabelLoops):
     dense_cells_per_sample = 8
     samples_per_call = 2**24
+    shortest_closed = 2**20
     device: Any
+    _layout: tuple[bytes, Array] = b"", None  # the last one that was uploaded
 
-    def label_bounds(self, stack: Array) -> np.ndarray:
-        labels, (m, n) = _unsigned(stack), stack.shape
-        sign_bit = 1 << (8 * stack.itemsize - 1) if stack.dtype.kind == "i" else 0
-        found = self.xp.zeros((m, 2), np.uint64)
-        pieces = self._pieces(m, n, _SHORTEST_PIECE)
-        arguments = labels, n, sign_bit, pieces, found
-        _FIND_BOUNDS.launch(self.xp, m * pieces, _threads_for(n // 16), *arguments, variant=_variant(labels))
-        bounds = found.get() ^ np.array([2**64 - 1 - sign_bit, sign_bit], np.uint64)
-        return bounds.astype(stack.dtype)
+    def label_bounds(self, *stacks: Array) -> list[np.ndarray]:
+        m, n = stacks[0].shape
+        found, pieces = self.xp.zeros((len(stacks), m, 2), np.uint64), self._pieces(m, n, _SHORTEST_PIECE)
+        for index, stack in enumerate(stacks):
+            labels = _unsigned(stack)
+            arguments = labels, n, _sign_bit(stack), pieces, found[index]
+            _FIND_BOUNDS.launch(
+                self.xp, m * pieces, _threads_for(n // 16), *arguments, variant=_variant(labels)
+            )
+        return [
+            (bounds ^ np.array([2**64 - 1 - _sign_bit(stack), _sign_bit(stack)], np.uint64)).astype(
+                stack.dtype
+            )
+            for stack, bounds in zip(stacks, found.get(), strict=True)
+        ]
 
     def count_labels(self, stack: Array, axis: np.ndarray) -> Array:
         span = axis.item(SPAN)
         counts = self.xp.zeros(span, np.int64)
-        single_row = np.array([[0, 0, 1, -1, *axis, 0, 0, 0, span]], np.int64)
-        self.count_cells(None, stack, single_row, counts)
+        self.count_cells(None, stack, single_layout((0, 0, 1, -1), axis.tolist(), span), counts)
         return counts
 
     def look_up(self, stack: Array, axis: np.ndarray, lookup: Array, codes: Array) -> None:
@@ -96,39 +110,52 @@ class CudaLabelLoops(LabelLoops):
         rows, columns, m, n = _unsigned(rows), _unsigned(columns), len(layout), rows.shape[1]
         keys = self.xp.empty(m * n, np.int64)
         pieces = self._pieces(m, n, 4 * _THREADS)
-        arguments = rows, columns, n, self.asarray(layout), pieces, keys
+        arguments = rows, columns, n, self._uploaded(layout), pieces, keys
         _WRITE_KEYS.launch(self.xp, m * pieces, _threads_for(n), *arguments, variant=_variant(rows, columns))
         keys.sort()
         return keys
 
     def count_runs(self, sorted_keys: Array) -> tuple[Array, Array]:
-        ends = self._run_ends(sorted_keys)
-        return sorted_keys[ends], self._steps(ends + 1)
+        starts = self._run_starts(sorted_keys)
+        return sorted_keys[starts[:-1]], starts[1:] - starts[:-1]
 
     def add_cells(self, first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
         keys, counts = (self.xp.concatenate(parts) for parts in zip(first, second, strict=True))
         order = self.xp.argsort(keys)
         keys = keys[order]
-        ends = self._run_ends(keys)
-        return keys[ends], self._steps(self.xp.cumsum(counts[order])[ends])
+        starts, before = self._run_starts(keys), self.xp.zeros(len(keys) + 1, np.int64)
+        before[1:] = self.xp.cumsum(counts[order])
+        before = before[starts]
+        return keys[starts[:-1]], before[1:] - before[:-1]
 
     def sum_margins(self, cells: Cells) -> tuple[Array, np.ndarray]:
-        xp, layout, m = self.xp, self.asarray(cells.layout), len(cells.layout)
-        margins = xp.zeros(end_margin(cells.layout), np.uint64)
-        totals = xp.zeros((m, N_TOTALS), np.uint64)
+        xp, layout, m = self.xp, self._uploaded(cells.layout), len(cells.layout)
+        margins, totals = self._zeros(end_margin(cells.layout), m * N_TOTALS)
         slots, positions = _largest_table(cells.layout)
         pieces = self._pieces(m, slots, 8 * _THREADS)
         arguments = layout, pieces, cells.counts, cells.keys, margins, totals
         _SUM_MARGINS.launch(xp, m * pieces, _threads_for(slots), *arguments)
         pieces = self._pieces(m, positions, 8 * _THREADS)
         _TOTAL_MARGINS.launch(xp, m * pieces, _threads_for(positions), layout, pieces, margins, totals)
-        return margins.view(np.int64), totals.get()
+        return margins.view(np.int64), totals.get().reshape(m, N_TOTALS)
+
+    def sum_largest(self, cells: Cells) -> np.ndarray:
+        xp, layout, m = self.xp, self._uploaded(cells.layout), len(cells.layout)
+        largest, totals = self._zeros(end_margin(cells.layout), m)
+        slots, positions = _largest_table(cells.layout)
+        pieces = self._pieces(m, slots, 8 * _THREADS)
+        _FIND_LARGEST.launch(
+            xp, m * pieces, _threads_for(slots), layout, pieces, cells.counts, cells.keys, largest
+        )
+        pieces = self._pieces(m, positions, 8 * _THREADS)
+        _TOTAL_LARGEST.launch(xp, m * pieces, _threads_for(positions), layout, pieces, largest, totals)
+        return totals.get().view(np.int64)
 
     def sum_ratios(self, cells: Cells, margins: Array, samples: np.ndarray) -> np.ndarray:
         m, work = len(cells.layout), max(_largest_table(cells.layout))
         pieces = self._pieces(m, work, 4 * _THREADS)
         sums = self.xp.empty((m, pieces, N_SUMS), np.float64)
-        arguments = self.asarray(cells.layout), pieces, cells.counts, cells.keys, margins
+        arguments = self._uploaded(cells.layout), pieces, cells.counts, cells.keys, margins
         _SUM_RATIOS.launch(self.xp, m * pieces, _threads_for(work), *arguments, self.asarray(samples), sums)
         # NumPy sums pairwise along a contiguous axis only.
         return np.ascontiguousarray(sums.get().transpose(0, 2, 1)).sum(axis=2)
@@ -136,7 +163,9 @@ class CudaLabelLoops(LabelLoops):
     def expected_log_ratios(self, items: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         results = self.xp.empty(len(items), np.float64)
         threads = _threads_for(4 * int((items[:, 3] - items[:, 2]).max()))
-        arguments = map(self.asarray, (items, sizes, weights))
+        joined = self.asarray(np.concatenate([items.ravel(), sizes, weights.view(np.int64)]))  # one transfer
+        middle = items.size + len(sizes)
+        arguments = joined[: items.size], joined[items.size : middle], joined[middle:].view(np.float64)
         _EXPECTED_LOG_RATIOS.launch(self.xp, len(items), threads, *arguments, results)
         return results.get()
 
@@ -152,7 +181,7 @@ class CudaLabelLoops(LabelLoops):
             self.xp,
             len(layout) * pieces,
             threads,
-            *(rows, columns, n, self.asarray(layout), pieces, copies, counts),
+            *(rows, columns, n, self._uploaded(layout), pieces, copies, counts),
             variant=_variant(rows, columns),
             shared_bytes=4 * cells * copies,
         )
@@ -160,21 +189,27 @@ class CudaLabelLoops(LabelLoops):
     def _count_in_global(self, rows: Array, columns: Array, layout: np.ndarray, counts: Array) -> None:
         n = columns.shape[1]
         pieces = self._pieces(len(layout), n, _SHORTEST_PIECE)
-        arguments = rows, columns, n, self.asarray(layout), pieces, counts
+        arguments = rows, columns, n, self._uploaded(layout), pieces, counts
         _COUNT_IN_GLOBAL.launch(
             self.xp, len(layout) * pieces, 512, *arguments, variant=_variant(rows, columns)
         )
 
-    def _run_ends(self, sorted_keys: Array) -> Array:
-        is_last = self.xp.ones(len(sorted_keys), bool)
-        self.xp.not_equal(sorted_keys[:-1], sorted_keys[1:], out=is_last[:-1])
-        return is_last.nonzero()[0]
+    def _run_starts(self, sorted_keys: Array) -> Array:
+        """Followed by the end of the last run."""
+        is_first = self.xp.ones(len(sorted_keys) + 1, bool)
+        self.xp.not_equal(sorted_keys[:-1], sorted_keys[1:], out=is_first[1:-1])
+        return is_first.nonzero()[0]
 
-    def _steps(self, running_totals: Array) -> Array:
-        steps = self.xp.empty_like(running_totals)
-        steps[:1] = running_totals[:1]
-        self.xp.subtract(running_totals[1:], running_totals[:-1], out=steps[1:])
-        return steps
+    def _uploaded(self, layout: np.ndarray) -> Array:
+        """Successive loops mostly read the same layout, and a transfer takes as long as a launch."""
+        if (contents := layout.tobytes()) != self._layout[0]:
+            self._layout = contents, self.asarray(layout)
+        return self._layout[1]
+
+    def _zeros(self, first: int, second: int) -> tuple[Array, Array]:
+        """Two arrays of counters, cleared at once."""
+        both = self.xp.zeros(first + second, np.uint64)
+        return both[:first], both[first:]
 
     def _pieces(self, tables: int, work: int, shortest: int) -> int:
         """Blocks per table: enough to fill the device, and for 32-bit counters not to overflow."""
