@@ -7,6 +7,7 @@ import pytest
 from scipy.sparse import csgraph
 
 import gpumetrics as gm
+from gpumetrics._backends.cpu import matching
 from gpumetrics._scores.catalog import CATALOG, LABEL_SCORES
 
 from . import reference_labels as reference
@@ -56,6 +57,7 @@ def test_the_catalog_tells_the_truth(true, pred):
         entry = CATALOG[name]
         assert entry.low <= value <= entry.high, name
         assert not entry.is_symmetric or value == pytest.approx(swapped[name], abs=1e-14), name
+        assert entry.of_equals in (None, perfect[name]), name
         assert (perfect[name] - value) * (1 if entry.higher_is_better else -1) >= -1e-14, name
 
 
@@ -70,6 +72,26 @@ def test_the_matching_is_the_best(seed):
         right = np.mean([mapping.get(cluster) == label for label, cluster in zip(true, pred, strict=True)])
         assert len(set(mapping.values())) == len(mapping)
         assert found["accuracy"] == right == reference.accuracy(reference.table_of(true, pred))
+
+
+@pytest.mark.parametrize("patience", [0, 8, 256])
+@pytest.mark.parametrize("heaviest", [1, 2, 3, 20])
+def test_the_matching_is_the_best_where_rows_wait_and_push(monkeypatch, patience, heaviest):
+    monkeypatch.setattr(matching, "_FIRST_BUDGET", 0)
+    monkeypatch.setattr(matching, "_PATIENCE", patience)
+    rng = np.random.default_rng(heaviest)
+    for _ in range(30):
+        k = rng.integers(20, 150, 2)
+        cells = rng.integers(k[:, None], size=(2, rng.integers(2, 6) * k.max()))
+        true, pred = cells.repeat(rng.integers(heaviest, size=cells.shape[1]) + 1, axis=1)
+        assert gm.compare(true, pred)["accuracy"] == reference.accuracy(reference.table_of(true, pred))
+
+
+@pytest.mark.parametrize("doublings", [25, 28, 31, 50])
+def test_matching_and_purity_of_counts_beyond_32_bits(backend, doublings):
+    true, pred = noisy(400, 9, agreement=0.1)
+    found, expected = doubled(gm.compare(true, pred), doublings), reference.all_scores(true, pred)
+    assert_scores(found.scores(["accuracy", "purity"]), expected)
 
 
 @pytest.mark.parametrize("kind", ["unrelated", "chain"])

@@ -91,6 +91,14 @@ def test_agreement_has_noise_on_both_sides(backend, name):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13)
 
 
+@pytest.mark.parametrize("noise", [None, 0])
+@pytest.mark.parametrize("name", LABEL_SCORES)
+def test_the_diagonal_of_agreement_is_what_counting_gives(name, noise):
+    runs = [[0, 0, 0, 0], [0, 1, 2, 3], [0, 0, 1, 1]]
+    alone = [gm.agreement([run], name, noise=noise).item() for run in runs]
+    assert gm.agreement(runs, name, noise=noise).diagonal().tolist() == alone
+
+
 def test_agreement_drops_missing_labels_pair_by_pair(backend):
     runs = [np.where(np.arange(N) % step == 0, np.nan, RUNS[step]) for step in (2, 3, 5)]
     runs.insert(1, np.arange(N, dtype=np.uint8))  # a span of 256, beside the code for missing

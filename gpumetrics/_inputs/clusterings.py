@@ -26,6 +26,10 @@ class Clusterings(NamedTuple):
         return self.labelings[index] if self.stack is None else Labeling(self.stack[index])
 
     @property
+    def may_have_missing(self) -> bool:
+        return any(labeling.has_missing or labeling.is_deferred for labeling in self.labelings)
+
+    @property
     def arrays(self) -> list[Array]:
         """What `select_backend` should see."""
         return [labeling.values for labeling in self.labelings] if self.stack is None else [self.stack]

@@ -21,6 +21,7 @@ class Score(NamedTuple):
     higher_is_better: bool = True
     rewards_discarding: bool = False  # improves as samples are declared noise
     is_symmetric: bool = False  # in the two labelings
+    of_equals: float | None = None  # its value for equal partitions, if that is always the same
     is_averaged: bool = False  # the formula takes `average_method` too
     is_euclidean: bool = False  # exists for no other metric
 
@@ -48,26 +49,47 @@ _nmi, _ami = information.normalized_mutual_information, information.adjusted_mut
 
 _SCORES = (
     Score(
-        "mi", 0, inf, entropies, information.mutual_information, is_symmetric=True, rewards_discarding=True
+        "mi", 0, inf, entropies, information.mutual_information, rewards_discarding=True, is_symmetric=True
     ),
-    Score("nmi", 0, 1, entropies, _nmi, is_symmetric=True, is_averaged=True, rewards_discarding=True),
-    Score("ami", -inf, 1, chance, _ami, is_symmetric=True, is_averaged=True),
-    Score("vi", 0, inf, entropies, information.variation_of_information, False, is_symmetric=True),
-    Score("homogeneity", 0, 1, entropies, information.homogeneity, rewards_discarding=True),
-    Score("completeness", 0, 1, entropies, information.completeness),
-    Score("v_measure", 0, 1, entropies, information.v_measure, is_symmetric=True, rewards_discarding=True),
-    Score("rand", 0, 1, pair_counts, pairs.rand, is_symmetric=True),
-    Score("ari", -0.5, 1, pair_counts, pairs.adjusted_rand, is_symmetric=True),
+    Score(
+        "nmi",
+        0,
+        1,
+        entropies,
+        _nmi,
+        is_symmetric=True,
+        is_averaged=True,
+        rewards_discarding=True,
+        of_equals=1,
+    ),
+    Score("ami", -inf, 1, chance, _ami, is_symmetric=True, is_averaged=True, of_equals=1),
+    Score(
+        "vi", 0, inf, entropies, information.variation_of_information, False, is_symmetric=True, of_equals=0
+    ),
+    Score("homogeneity", 0, 1, entropies, information.homogeneity, rewards_discarding=True, of_equals=1),
+    Score("completeness", 0, 1, entropies, information.completeness, of_equals=1),
+    Score(
+        "v_measure",
+        0,
+        1,
+        entropies,
+        information.v_measure,
+        is_symmetric=True,
+        rewards_discarding=True,
+        of_equals=1,
+    ),
+    Score("rand", 0, 1, pair_counts, pairs.rand, is_symmetric=True, of_equals=1),
+    Score("ari", -0.5, 1, pair_counts, pairs.adjusted_rand, is_symmetric=True, of_equals=1),
     Score("jaccard", 0, 1, pair_counts, pairs.jaccard, is_symmetric=True),
     Score("fowlkes_mallows", 0, 1, pair_counts, pairs.fowlkes_mallows, is_symmetric=True),
     Score("pair_precision", 0, 1, pair_counts, pairs.precision, rewards_discarding=True),
     Score("pair_recall", 0, 1, pair_counts, pairs.recall),
     Score("pair_f1", 0, 1, pair_counts, pairs.f1, is_symmetric=True),
-    Score("purity", 0, 1, majority_hits, _share_right, rewards_discarding=True),
-    Score("accuracy", 0, 1, matched_hits, _share_right, is_symmetric=True),
-    Score("bcubed_precision", 0, 1, bcubed, attrgetter("precision"), rewards_discarding=True),
-    Score("bcubed_recall", 0, 1, bcubed, attrgetter("recall")),
-    Score("bcubed_f1", 0, 1, bcubed, _bcubed_f1, is_symmetric=True),
+    Score("purity", 0, 1, majority_hits, _share_right, rewards_discarding=True, of_equals=1),
+    Score("accuracy", 0, 1, matched_hits, _share_right, is_symmetric=True, of_equals=1),
+    Score("bcubed_precision", 0, 1, bcubed, attrgetter("precision"), rewards_discarding=True, of_equals=1),
+    Score("bcubed_recall", 0, 1, bcubed, attrgetter("recall"), of_equals=1),
+    Score("bcubed_f1", 0, 1, bcubed, _bcubed_f1, is_symmetric=True, of_equals=1),
     Score("silhouette", -1, 1),
     Score("davies_bouldin", 0, inf, higher_is_better=False, rewards_discarding=True, is_euclidean=True),
     Score("calinski_harabasz", 0, inf, rewards_discarding=True, is_euclidean=True),

@@ -59,13 +59,16 @@ def score_all_pairs(
 ) -> np.ndarray:
     """[i, j] takes clustering i as the truth. It is NaN if the two label no sample in common."""
     m, n = len(clusterings.names), clusterings.n_samples
-    first, second = np.triu_indices(m) if score.is_symmetric else np.divmod(np.arange(m * m), m)
+    matrix, each = np.empty((m, m)), np.arange(m)
+    is_counted = each[:, None] <= each if score.is_symmetric else np.ones((m, m), bool)
+    if score.of_equals is not None and m > 1 and n > 0 and not clusterings.may_have_missing:
+        matrix[each, each], is_counted[each, each] = score.of_equals, False
+    first, second = is_counted.nonzero()
     backend.progress.expect(counting_seconds(len(first), n))
     values = np.empty(len(first))
     for indexes, tables in tables_between(backend, clusterings, first, second, noise):
         values[indexes] = np.where(tables.total(SAMPLES) > 0, score.of(tables, average_method), np.nan)
         del tables
-    matrix = np.empty((m, m))
     matrix[second, first] = values  # the lower triangle of a symmetric score
     matrix[first, second] = values
     return matrix
