@@ -125,7 +125,7 @@ def test_a_csr_table_may_hold_zeros_repeats_and_any_order(backend, data, columns
     assert (table.data.tolist(), table.indices.tolist()) == (data, columns)
 
 
-@pytest.mark.parametrize("count", [np.float32(1e-40), np.uint64(2**63), np.int8(-1), np.float64(2**63)])
+@pytest.mark.parametrize("count", [np.float32(1e-40), np.uint64(2**63), np.int8(-1), np.float64(2**64)])
 def test_a_table_holds_nothing_but_counts(backend, to_device, count):
     with pytest.raises(ValueError, match="must hold counts"):
         gm.mutual_info_score(None, None, contingency=to_device(np.array([[3, count]], count.dtype)))

@@ -39,7 +39,7 @@ def as_integers(numbers: Array, dtype: type) -> Array | None:
     is_kept = whole == numbers  # exact for narrow floats too, which promote to float64 here
     if numbers.dtype == np.float32 and not isinstance(numbers, np.ndarray):
         # CuPy takes subnormals for 0, so only the bits tell.
-        is_kept &= (whole != 0) | (numbers.view(np.uint32) << 1 == 0)
+        is_kept &= (whole != 0) | (numbers.view(np.uint32) & 0x7FFFFFFF == 0)
     return whole if is_kept.all() else None
 
 

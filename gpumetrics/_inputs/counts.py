@@ -51,19 +51,14 @@ def _read_sparse(table: Any, shape: tuple[int, int], name: str) -> Counts:
 def _checked(values: Array, name: str) -> Array:
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} has dtype {values.dtype}. It must hold counts, as integers below 2**63.")
-    counts = (
-        as_integers(values, np.int64)
-        if values.dtype.kind == "f"
-        else values.astype(np.int64, order="C", copy=False)
-    )
-    largest = (
-        int(counts.view(np.uint64).max()) if counts is not None and len(counts) else 0
-    )  # or a negative one
-    if counts is None or largest >= 2**63:
+    is_float = values.dtype.kind == "f"
+    counts = as_integers(values, np.int64) if is_float else values.astype(np.int64, order="C", copy=False)
+    # As unsigned, a negative count is 2**63 or more.
+    if counts is None or (largest := int(counts.view(np.uint64).max()) if len(counts) else 0) >= 2**63:
         raise ValueError(f"{name} must hold counts: whole numbers, 0 or more. Do not normalise or smooth it.")
+    if largest * len(counts) < 2**63:
+        return counts
     # The float sum shows a total far beyond the limit, and the sign of the integer sum one just beyond it.
-    if largest * len(counts) >= 2**63 and (
-        float(counts.sum(dtype=np.float64)) > 1.5 * 2**63 or int(counts.sum()) < 0
-    ):
+    if float(counts.sum(dtype=np.float64)) > 1.5 * 2**63 or int(counts.sum()) < 0:
         raise ValueError(f"{name} counts 2**63 samples or more, which is too many. Scale it down.")
     return counts

@@ -46,7 +46,7 @@ def contingency(
     return counted
 
 
-def _count_pair(backend: Backend, rows: Axes, columns: Axes, may_recode: bool = True) -> Contingency:
+def _count_pair(backend: Backend, rows: Axes, columns: Axes, may_recode: bool) -> Contingency:
     """The table of two single rows, which lose their gaps if that may make it dense."""
     if gaps_may_matter(backend, rows, columns):
         rows, columns = without_gaps(backend, rows, may_recode), without_gaps(backend, columns, may_recode)
@@ -139,7 +139,7 @@ def _count_sparsely(backend: Backend, rows: Axes, columns: Axes, layout: np.ndar
     pairs = blocks(backend, rows.values, columns.values, longest=longest, tables=len(layout))
     rounds = (backend.count_runs(backend.sorted_keys(first, second, layout)) for _, (first, second) in pairs)
     keys, counts = merge_in_turn(backend.add_cells, rounds, lambda cells: len(cells[0]))
-    if int(keys[0]) < 0:  # all samples outside the axes
+    if int(keys[0]) < 0:  # the one key of all samples that lie outside the axes
         keys, counts = keys[1:], counts[1:]
     if len(layout) > 1:
         firsts = backend.to_host(keys.searchsorted(backend.asarray(layout[1:, field.FIRST_KEY].copy())))

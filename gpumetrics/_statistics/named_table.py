@@ -106,7 +106,9 @@ def split_keys(keys: Array, width: int) -> tuple[Array, Array]:
 
 def _rekeyed(backend: Backend, keys: Array, row_ranks: Array, column_ranks: Array, width: int) -> Array:
     rows, columns = split_keys(keys, len(column_ranks))
-    keys = backend.asarray(row_ranks * width)[rows]
+    keys = backend.asarray(row_ranks)[rows]
+    del rows
+    keys *= width
     keys += backend.asarray(column_ranks)[columns]
     return keys
 

@@ -7,6 +7,8 @@ from .jit import helper, tight_loop
 from .scalars import prefetch
 
 BLOCK = 512  # samples whose keys are worked out together
+_COPIES = 4
+_MOST_COPIED = 3000  # cells; copies of a larger table would crowd the cache
 _PER_LINE = 8  # of the widest labels, in a cache line
 
 
@@ -49,6 +51,28 @@ def _write_keys(
         keys[i] = first_key + row * width + column if inside else -1
 
 
+@helper
+def _count(
+    first: np.ndarray, second: np.ndarray, table: np.ndarray, keys: np.ndarray, cells: np.ndarray, stride: int
+) -> None:
+    """Successive samples go to copies of the table that lie `stride` apart.
+
+    Keys are worked out a block at a time, since apart from the counting that is vectorised.
+    """
+    for at in range(0, len(first), BLOCK):
+        block = first[at : at + BLOCK]
+        _write_keys(block, second[at : at + BLOCK], table, 0, keys)
+        keys[len(block) : len(block) + _PER_LINE] = -1
+        for line in range(0, len(block), _PER_LINE):
+            # Or memory would be idle during the counting.
+            prefetch(np.int64(first.ctypes.data) + (at + 2 * BLOCK + line) * first.itemsize)
+            prefetch(np.int64(second.ctypes.data) + (at + 2 * BLOCK + line) * second.itemsize)
+            for i in range(_PER_LINE):
+                key = keys[np.uint64(line + i)]
+                if key >= 0:
+                    cells[np.uint64(np.uint32(key) + np.uint64(i % _COPIES * stride))] += 1
+
+
 @tight_loop
 def count_cells(
     rows: np.ndarray,
@@ -58,24 +82,28 @@ def count_cells(
     stop: int,
     counts: np.ndarray,
     keys: np.ndarray,
+    copies: np.ndarray,
 ) -> None:
-    """`keys` is room for a block, in int32. Apart from the counting, working them out is vectorised."""
+    """`keys` and `copies` come from `counting_room`.
+
+    Each addition to a cell waits for the last, so a small table is counted in several copies.
+    """
     for index in range(len(layout)):
         table = layout[index]
         first, second = rows[table[ROW_SOURCE], start:stop], columns[table[COLUMN_SOURCE], start:stop]
-        cells = counts[table[FIRST_KEY] :]
-        for at in range(0, len(first), BLOCK):
-            block = first[at : at + BLOCK]
-            _write_keys(block, second[at : at + BLOCK], table, 0, keys)
-            keys[len(block) : len(block) + _PER_LINE] = -1
-            for line in range(0, len(block), _PER_LINE):
-                # Or memory would be idle during the counting.
-                prefetch(np.int64(first.ctypes.data) + (at + 2 * BLOCK + line) * first.itemsize)
-                prefetch(np.int64(second.ctypes.data) + (at + 2 * BLOCK + line) * second.itemsize)
-                for i in range(_PER_LINE):
-                    key = keys[np.uint64(line + i)]
-                    if key >= 0:
-                        cells[np.uint32(key)] += 1
+        cells, size = counts[table[FIRST_KEY] :], table[HEIGHT] * table[WIDTH]
+        is_copied = size <= _MOST_COPIED and len(first) >= 8 * _COPIES * size
+        if is_copied:
+            copies[: _COPIES * size] = 0
+        _count(first, second, table, keys, copies if is_copied else cells, size if is_copied else 0)
+        for copy in range(_COPIES if is_copied else 0):
+            counted = copies[copy * size :]
+            for cell in range(size):
+                cells[cell] += counted[cell]
+
+
+def counting_room() -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(BLOCK, np.int32), np.empty(_COPIES * _MOST_COPIED, np.int64)
 
 
 @tight_loop

@@ -39,10 +39,6 @@ def _cut(length: int, pieces: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(length * piece // pieces for piece in range(pieces + 1))]
 
 
-def _block_of_keys() -> np.ndarray:
-    return np.empty(counting.BLOCK, np.int32)
-
-
 def _parts_of(cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return cells.layout, cells.counts, _NO_KEYS if cells.keys is None else cells.keys
 
@@ -89,7 +85,7 @@ class CpuLabelLoops(LabelLoops):
     ) -> None:
         rows, columns, n = read_only(rows), read_only(columns), rows.shape[1]
         if len(layout) * n < 2 * _SHORTEST_TASK:
-            return counting.count_cells(rows, columns, layout, 0, n, counts, _block_of_keys())
+            return counting.count_cells(rows, columns, layout, 0, n, counts, *counting.counting_room())
         # Threads take whole tables if there are enough. Otherwise each counts a span into its own copy.
         shares = 1 if len(layout) >= 4 * self.threads else self._private_copies(len(layout) * n, len(counts))
         copies = [counts] + [np.zeros(len(counts), np.int64) for _ in range(shares - 1)]
@@ -97,7 +93,9 @@ class CpuLabelLoops(LabelLoops):
 
         def count(task: tuple[slice, tuple[slice, np.ndarray]]) -> None:
             group, (span, copy) = task
-            counting.count_cells(rows, columns, layout[group], span.start, span.stop, copy, _block_of_keys())
+            counting.count_cells(
+                rows, columns, layout[group], span.start, span.stop, copy, *counting.counting_room()
+            )
 
         spans = _cut(n, shares * -(-n // (shares * _LONGEST_TASK)))
         for first in range(0, len(spans), shares):
