@@ -92,7 +92,10 @@ def _counts(true: Array, pred: Array) -> list[Array]:
 def _small_integers(labels: Array) -> Array:
     if is_tensor(labels):
         return (labels - labels.min()).long()  # sorting a billion labels would not fit
-    return np.unique(np.asarray(labels), return_inverse=True)[1]
+    labels = np.asarray(labels)
+    if labels.dtype == np.int64 and labels.min() >= 0 and labels.max() < len(labels):
+        return labels
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def _entropy(counts: Array) -> float:
