@@ -60,7 +60,7 @@ def _side(
         values, ranks = axes.values_at(np.arange(used)), None
     else:
         is_used = sizes > 0
-        values, ranks = axes.values_at(backend.to_host(is_used).nonzero()[0]), is_used.cumsum()
+        values, ranks = axes.values_at(backend.to_host(is_used).nonzero()[0]), is_used.cumsum(dtype=np.int32)
         ranks -= 1
     return labeling.labels_of(values), ranks
 
@@ -106,7 +106,7 @@ def split_keys(keys: Array, width: int) -> tuple[Array, Array]:
 
 def _rekeyed(backend: Backend, keys: Array, row_ranks: Array, column_ranks: Array, width: int) -> Array:
     rows, columns = split_keys(keys, len(column_ranks))
-    keys = backend.asarray(row_ranks)[rows]
+    keys = backend.asarray(row_ranks)[rows].astype(np.int64, copy=False)
     del rows
     keys *= width
     keys += backend.asarray(column_ranks)[columns]

@@ -17,8 +17,7 @@ import numpy as np
 
 from .. import label_loops as field
 from .jit import helper, loop, tight_loop
-from .scalars import prefetch
-from .table_sums import locate
+from .table_sums import AHEAD, MOST_CACHED, fetch, locate
 
 _ROW, _COLUMN, _WEIGHT = range(3)  # the fields of an edge
 _HELD_BY, _PRICE, _LOSS, _REACHED_BY = range(4)  # of a column; _HELD_BY is one more than an edge, or 0
@@ -29,8 +28,6 @@ _FIRST_BUDGET = 2**15  # edges that searches may pass over; each row that joins 
 _PATIENCE = 256  # edges that a search may pass over without a budget, once its row has waited
 _FAR = 2**30  # as a distance
 _EDGES_PER_CALL = 2**22  # lets Ctrl-C through
-_MOST_CACHED = 2**15  # columns
-_AHEAD = 24  # edges, whose columns are fetched meanwhile
 
 
 def heaviest_matching(layout: np.ndarray, keys: np.ndarray, counts: np.ndarray) -> field.Matching:
@@ -101,11 +98,6 @@ def _write_edges(
     return n_rows, n_columns
 
 
-@helper
-def _fetch(array: np.ndarray, index: int) -> None:
-    prefetch(np.int64(array.ctypes.data) + index * array.strides[0])
-
-
 @loop
 def _add_rows(
     waiting: np.ndarray,
@@ -125,7 +117,7 @@ def _add_rows(
     """
     queue: list[Any] = [(0, 0, 0)]  # loss, then order of arrival, so that ties are searched breadth first
     settled = np.empty(len(columns), chosen.dtype)
-    scanned, is_large = 0, len(columns) > _MOST_CACHED
+    scanned, is_large = 0, len(columns) > MOST_CACHED
     while done < len(waiting) and scanned < _EDGES_PER_CALL:
         row = newcomer = waiting[done]
         done += 1
@@ -138,9 +130,9 @@ def _add_rows(
             # Free columns first, so that only what beats the best of them is queued.
             lowest = 0
             for edge in range(starts[row], starts[row + 1]):
-                if row == newcomer and is_large and edge + _AHEAD < len(edges):
-                    _fetch(columns, edges[edge + _AHEAD, _COLUMN])
-                    _fetch(edges, columns[edges[edge + _AHEAD // 2, _COLUMN], _HELD_BY])
+                if row == newcomer and is_large and edge + AHEAD < len(edges):
+                    fetch(columns, edges[edge + AHEAD, _COLUMN])
+                    fetch(edges, columns[edges[edge + AHEAD // 2, _COLUMN], _HELD_BY])
                 column = np.uint64(edges[edge, _COLUMN])
                 reached = loss + columns[column, _PRICE] - edges[edge, _WEIGHT]
                 lowest = min(lowest, reached)
@@ -212,12 +204,12 @@ def _push(
     """
     scanned = 0
     while length and scanned < len(edges) // 4 and scanned < _EDGES_PER_CALL:
-        if length > _AHEAD and head + _AHEAD < len(ring):
-            _fetch(starts, ring[head + _AHEAD])
-            _fetch(edges, starts[ring[head + _AHEAD // 2]])
-            soon = ring[head + _AHEAD // 4]
+        if length > AHEAD and head + AHEAD < len(ring):
+            fetch(starts, ring[head + AHEAD])
+            fetch(edges, starts[ring[head + AHEAD // 2]])
+            soon = ring[head + AHEAD // 4]
             for edge in range(starts[soon], starts[soon + 1]):
-                _fetch(columns, edges[edge, _COLUMN])
+                fetch(columns, edges[edge, _COLUMN])
         row, head, length = ring[head], (head + 1) % len(ring), length - 1
         scanned += starts[row + 1] - starts[row]
         taken, distance = _nearest_of_best(starts[row], starts[row + 1], edges, columns)

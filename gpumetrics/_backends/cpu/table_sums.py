@@ -6,9 +6,18 @@ import numpy as np
 
 from .. import label_loops as field
 from .jit import helper, tight_loop
+from .scalars import prefetch
+
+MOST_CACHED = 2**17  # columns; for more, those of the next cells are fetched meanwhile
+AHEAD = 32  # cells
 
 _NEGLIGIBLE = 1e-19  # of the most likely overlap's probability
 _HUGE_VARIANCE = 2.0**28  # from here, the third term of the Taylor series is below rounding
+
+
+@helper
+def fetch(array: np.ndarray, index: int) -> None:
+    prefetch(np.int64(array.ctypes.data) + index * array.strides[0])
 
 
 @helper
@@ -44,6 +53,8 @@ def _add_sparse_cells(table: np.ndarray, counts: np.ndarray, keys: np.ndarray, s
     noise_row, noise_column = table[field.NOISE_ROW], table[field.NOISE_COLUMN]
     first_key, previous, size, pairs = table[field.FIRST_KEY], -1, 0, 0
     for slot in range(table[field.FIRST_SLOT], table[field.END_SLOT]):
+        if width > MOST_CACHED and slot + AHEAD < len(keys):
+            fetch(sizes, height + locate(keys[np.uint64(slot + AHEAD)] - first_key, width)[1])
         count, (row, column) = counts[np.uint64(slot)], locate(keys[np.uint64(slot)] - first_key, width)
         size, previous = count + size * (row == previous), row
         sizes[np.uint64(row)] = size
