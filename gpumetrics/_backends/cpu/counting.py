@@ -3,7 +3,13 @@
 import numpy as np
 
 from ..label_loops import COLUMN_LOW, COLUMN_SOURCE, FIRST_KEY, HEIGHT, ROW_LOW, ROW_SOURCE, WIDTH
-from .jit import tight_loop
+from .jit import helper, tight_loop
+from .scalars import prefetch
+
+BLOCK = 512  # samples whose keys are worked out together
+_COPIES = 4
+_MOST_COPIED = 3000  # cells; copies of a larger table would crowd the cache
+_PER_LINE = 8  # of the widest labels, in a cache line
 
 
 @tight_loop
@@ -33,21 +39,71 @@ def look_up(labels: np.ndarray, low: int, lookup: np.ndarray, codes: np.ndarray)
         codes[i] = lookup[position] if position < np.uint64(len(lookup)) else -1
 
 
+@helper
+def _write_keys(
+    first: np.ndarray, second: np.ndarray, table: np.ndarray, first_key: int, keys: np.ndarray
+) -> None:
+    row_low, height, column_low, width = table[ROW_LOW], table[HEIGHT], table[COLUMN_LOW], table[WIDTH]
+    for i in range(len(first)):
+        row = np.int64(first[i]) - row_low
+        column = np.int64(second[i]) - column_low
+        inside = (np.uint64(row) < np.uint64(height)) & (np.uint64(column) < np.uint64(width))
+        keys[i] = first_key + row * width + column if inside else -1
+
+
+@helper
+def _count(
+    first: np.ndarray, second: np.ndarray, table: np.ndarray, keys: np.ndarray, cells: np.ndarray, stride: int
+) -> None:
+    """Successive samples go to copies of the table that lie `stride` apart.
+
+    Keys are worked out a block at a time, since apart from the counting that is vectorised.
+    """
+    for at in range(0, len(first), BLOCK):
+        block = first[at : at + BLOCK]
+        _write_keys(block, second[at : at + BLOCK], table, 0, keys)
+        keys[len(block) : len(block) + _PER_LINE] = -1
+        for line in range(0, len(block), _PER_LINE):
+            # Or memory would be idle during the counting.
+            prefetch(np.int64(first.ctypes.data) + (at + 2 * BLOCK + line) * first.itemsize)
+            prefetch(np.int64(second.ctypes.data) + (at + 2 * BLOCK + line) * second.itemsize)
+            for i in range(_PER_LINE):
+                key = keys[np.uint64(line + i)]
+                if key >= 0:
+                    cells[np.uint64(np.uint32(key) + np.uint64(i % _COPIES * stride))] += 1
+
+
 @tight_loop
 def count_cells(
-    rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, start: int, stop: int, counts: np.ndarray
+    rows: np.ndarray,
+    columns: np.ndarray,
+    layout: np.ndarray,
+    start: int,
+    stop: int,
+    counts: np.ndarray,
+    keys: np.ndarray,
+    copies: np.ndarray,
 ) -> None:
+    """`keys` and `copies` come from `counting_room`.
+
+    Each addition to a cell waits for the last, so a small table is counted in several copies.
+    """
     for index in range(len(layout)):
         table = layout[index]
         first, second = rows[table[ROW_SOURCE], start:stop], columns[table[COLUMN_SOURCE], start:stop]
-        row_low, height = table[ROW_LOW], np.uint64(table[HEIGHT])
-        column_low, width = table[COLUMN_LOW], np.uint64(table[WIDTH])
-        cells = counts[table[FIRST_KEY] :]
-        for i in range(len(first)):
-            row = np.uint64(np.int64(first[i]) - row_low)
-            column = np.uint64(np.int64(second[i]) - column_low)
-            if row < height and column < width:
-                cells[row * width + column] += 1
+        cells, size = counts[table[FIRST_KEY] :], table[HEIGHT] * table[WIDTH]
+        is_copied = size <= _MOST_COPIED and len(first) >= 8 * _COPIES * size
+        if is_copied:
+            copies[: _COPIES * size] = 0
+        _count(first, second, table, keys, copies if is_copied else cells, size if is_copied else 0)
+        for copy in range(_COPIES if is_copied else 0):
+            counted = copies[copy * size :]
+            for cell in range(size):
+                cells[cell] += counted[cell]
+
+
+def counting_room() -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(BLOCK, np.int32), np.empty(_COPIES * _MOST_COPIED, np.int64)
 
 
 @tight_loop
@@ -57,14 +113,7 @@ def write_keys(
     for index in range(len(layout)):
         table = layout[index]
         first, second = rows[table[ROW_SOURCE], start:stop], columns[table[COLUMN_SOURCE], start:stop]
-        row_low, height = table[ROW_LOW], table[HEIGHT]
-        column_low, width = table[COLUMN_LOW], table[WIDTH]
-        first_key, written = table[FIRST_KEY], keys[index, start:stop]
-        for i in range(len(first)):
-            row = np.int64(first[i]) - row_low
-            column = np.int64(second[i]) - column_low
-            inside = (np.uint64(row) < np.uint64(height)) & (np.uint64(column) < np.uint64(width))
-            written[i] = first_key + row * width + column if inside else -1
+        _write_keys(first, second, table, table[FIRST_KEY], keys[index, start:stop])
 
 
 @tight_loop
