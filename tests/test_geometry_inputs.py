@@ -102,6 +102,11 @@ def test_pandas():
     check_host_input(frame, pandas.Series(NAMES[LABELS], frame.index, dtype="category"))
 
 
+@pytest.mark.parametrize("as_rows", [list, np.ndarray.tolist])
+def test_a_pandas_column_of_embeddings(as_rows):
+    check_host_input(pytest.importorskip("pandas").Series(as_rows(X)), LABELS)
+
+
 def test_polars():
     polars = pytest.importorskip("polars")
     check_host_input(polars.DataFrame(X), polars.Series(NAMES[LABELS]))

@@ -103,6 +103,8 @@ def _as_matrix(X: Points) -> Array:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(X, pandas.DataFrame):
         return X.to_numpy()  # np.asarray would first list the columns' types
+    if pandas and isinstance(X, pandas.Series) and X.dtype == object:
+        X = X.tolist()  # a column of embeddings
     if _is_nested_list(X):
         # Several times as fast as NumPy, which is left to explain what does not pack.
         with contextlib.suppress(struct.error):
@@ -162,7 +164,7 @@ def _check_form(X: Array) -> None:
     if X.ndim != 2 or 0 in X.shape:
         raise ValueError(
             f"X must be 2-D, with one row per sample and at least one feature, but has shape {X.shape}. "
-            "For a single feature, use X.reshape(-1, 1)."
+            "For a single feature, use X.reshape(-1, 1); for condensed distances, SciPy's squareform."
         )
 
 

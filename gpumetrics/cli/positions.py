@@ -1,14 +1,10 @@
 """Lines up files by position. Each one's length is evidence about the first row of the others."""
 
-from collections import Counter
 from typing import NoReturn
 
 from .layout import is_counting
 from .sheet import Sheet
 from .terminal import listed, note
-
-_QUICK_LOOK = 10_000  # rows
-_RARE = 0.01  # of the samples
 
 
 def lined_up(sheets: list[Sheet]) -> list[Sheet]:
@@ -24,8 +20,6 @@ def lined_up(sheets: list[Sheet]) -> list[Sheet]:
     if sure is None:
         _refuse(sheets[0])
     if all(_is_in_doubt(sheet) or _numeric_names(sheet) for sheet in sheets):
-        if _is_first_row_odd(sheets):
-            _refuse(sure)
         note("no file seems to have a header, so every row is a sample. If they have one, pass --header.")
     return sheets
 
@@ -53,13 +47,6 @@ def _without_default_header(sheet: Sheet, sure: Sheet) -> Sheet:
     columns = {name: column[1:] for name, column in zip(names, sheet.columns.values(), strict=True)}
     layout = sheet.layout._replace(header=names, numeric_names=None)
     return sheet._replace(n_rows=sure.n_rows, columns=columns, layout=layout)
-
-
-def _is_first_row_odd(sheets: list[Sheet]) -> bool:
-    """Whether no other row pairs the files' labels as the first does, which is rare among the samples."""
-    columns = [list(sheet.columns.values())[-1][:_QUICK_LOOK].to_pylist() for sheet in sheets]
-    first, *others = Counter(zip(*columns, strict=True)).values()
-    return first == 1 and others.count(1) < _RARE * sum(others)
 
 
 def _refuse(sheet: Sheet) -> NoReturn:

@@ -76,8 +76,8 @@ def _samples(path: Path, data: bytes, lines: list[str], layout: Layout, is_numer
     # In a single column, any other blank line is a missing label.
     while start < stop and data[start] in b"\r\n":
         start += 1
-    while layout.width == 1 and start < stop and data[stop - 1 : stop].isspace():
-        stop -= 1
+    while layout.width == 1 and start < stop and (last := _character_before(data, stop)).isspace():
+        stop -= len(last.encode())
     body, has_quotes = pa.py_buffer(data)[start:stop], data.find(b'"', start) >= 0
     least, most = _BLOCK_BYTES
     block = min(max(least, _LINES_PER_BLOCK * max(map(len, lines))), most)
@@ -86,6 +86,10 @@ def _samples(path: Path, data: bytes, lines: list[str], layout: Layout, is_numer
         with contextlib.suppress(ValueError):
             return _parse(path, body, layout.delimiter, is_numeric, has_quotes, block)
     return _parse(path, body, layout.delimiter, [False] * layout.width, has_quotes, block)
+
+
+def _character_before(data: bytes, stop: int) -> str:
+    return data[max(0, stop - 4) : stop].decode(errors="ignore")[-1]
 
 
 def _parse(

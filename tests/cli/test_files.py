@@ -110,14 +110,19 @@ def test_the_default_header_of_pandas_is_never_a_sample(command, end):
     assert found == pytest.approx(silhouette_score(points, PRED), abs=1e-12)
 
 
-def test_numbers_that_pair_up_as_no_sample_does_may_be_headers(command):
+def test_first_rows_that_recur_as_labels_are_samples_unless_declared(command):
     true, pred = [1, 1, 0, 0, 2, 2], [1, 1, 2, 2, 0, 0]
     command.write({"t.csv": table({0: true}), "r.csv": table({1: pred})})
-    assert "Pass --header or --no-header" in command.error("compare t.csv r.csv")
     assert only(command.scores("compare t.csv r.csv --header")) == 1
-    command.write({"t.csv": table({0: true}, header=False), "r.csv": table({1: pred}, header=False)})
-    assert only(command.scores("compare t.csv r.csv")) == 1
+    expected = adjusted_rand_score([0, *true], [1, *pred])
+    assert only(command.scores("compare t.csv r.csv")) == pytest.approx(expected)
     assert "every row is a sample" in command.notes
+
+
+@pytest.mark.parametrize("end", ["\n", " \n", "\xa0\n", "\u3000"])
+def test_blank_lines_after_a_single_column(command, end):
+    command.write({"t.csv": table({"t": TRUE}), "r.csv": table({"p": PRED}) + end})
+    assert only(command.scores("compare t.csv r.csv")) == ARI
 
 
 @pytest.mark.parametrize(
