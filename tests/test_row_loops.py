@@ -1,6 +1,7 @@
 """The passes over rows of X, whose code differs by width, layout, type and processor."""
 
 import ctypes
+import itertools
 import mmap
 import os
 import subprocess
@@ -14,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gpumetrics as gm
 from gpumetrics._backends import select_backend
 from gpumetrics._backends.point_loops import Groups
+from gpumetrics._inputs.points import largest_magnitude
 from tests.geometry_checks import check_every_score
 from tests.hostile_data import HOSTILE
 
@@ -109,3 +111,19 @@ def test_the_true_places_of_a_mask(shape, share):
     mask = np.random.default_rng(0).random(shape) < share
     with select_backend("cpu") as runtime:
         assert_array_equal(runtime.true_places(mask), np.flatnonzero(mask))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize(
+    "layout", [np.asarray, np.asfortranarray, lambda X: X[::-1]], ids=["c", "f", "turned"]
+)
+def test_the_largest_magnitude_wherever_it_lies(dtype, layout):
+    ordinary = np.random.default_rng(0).random((400_001, 3)).astype(dtype)
+    with select_backend("cpu") as runtime:
+        for signs, place, value in itertools.product([1, -1], [(0, 0), (200_000, 1), (-1, -1)], [7, -7]):
+            X = signs * ordinary
+            X[place] = value
+            assert largest_magnitude(runtime, layout(X)) == 7
+            X[place] = value * np.inf
+            with pytest.raises(ValueError, match="infinity"):
+                largest_magnitude(runtime, layout(X))

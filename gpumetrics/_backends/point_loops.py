@@ -85,6 +85,12 @@ class PointLoops(Runtime):
     def first_rows(self, groups: Groups) -> Array:
         """The first row of each cluster."""
 
+    def greatest_bits(self, X: Array) -> tuple[int, int]:
+        """The greatest of some floats' bits, read as unsigned and as signed. X may be on the host."""
+        unsigned = int(X.view(f"u{X.itemsize}").max())
+        has_sign = unsigned >> (8 * X.itemsize - 1)
+        return unsigned, int(X.view(f"i{X.itemsize}").max()) if has_sign else unsigned
+
     @abstractmethod
     def true_places(self, mask: Array) -> Array:
         """`flatnonzero` of a contiguous mask."""

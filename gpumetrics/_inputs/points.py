@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._backends import Array, device_of
+from .._backends import Array, Backend, device_of
 from .._backends.chunks import is_dask, with_known_shape
 from .._backends.dask_store import DaskStore
 from .._backends.deferred import Deferred
@@ -61,17 +61,15 @@ def whereabouts(X: Array) -> Array:
     return X.store.sample if isinstance(X, Deferred) else X
 
 
-def largest_magnitude(X: Array, refuse_negative: bool = False) -> float:
+def largest_magnitude(backend: Backend, X: Array, refuse_negative: bool = False) -> float:
     """The largest absolute value in X, which must be finite."""
     if X.size == 0:
         return 0.0
     if X.dtype.kind == "f":
         # Through the bits, which is quick for float16 too, and sees the subnormals that a GPU flushes.
-        signed, unsigned = np.dtype(f"i{X.itemsize}"), np.dtype(f"u{X.itemsize}")
-        below = int(X.view(unsigned).max())
-        negative = below - (1 << (8 * X.itemsize - 1))
-        bits = below if negative < 0 else max(int(X.view(signed).max()), negative)
-        largest = float(unsigned.type(bits).view(X.dtype))
+        unsigned, signed = backend.greatest_bits(X)
+        negative = unsigned - (1 << (8 * X.itemsize - 1))
+        largest = float(np.dtype(f"u{X.itemsize}").type(max(signed, negative)).view(X.dtype))
     else:
         negative = -int(X.min())
         largest = float(max(int(X.max()), negative))
@@ -87,9 +85,9 @@ def require_square(X: Array) -> None:
         raise ValueError(f"X must be square for metric='precomputed', but has shape {X.shape}.")
 
 
-def check_distances(X: Array, first_row: int) -> float:
+def check_distances(backend: Backend, X: Array, first_row: int) -> float:
     """Refuse what are no rows of a matrix of distances, and return the largest entry."""
-    largest = largest_magnitude(X, refuse_negative=True)
+    largest = largest_magnitude(backend, X, refuse_negative=True)
     tolerance = 100 * np.finfo(X.dtype).eps if X.dtype.kind == "f" else 0
     if float(X.diagonal(first_row).max()) > tolerance:
         raise ValueError(

@@ -18,6 +18,7 @@ from .strips import SQUARE, WIDEST, no_strip, square_rows, strip, strip_for, tra
 
 BLOCK_ROWS = 256
 _BYTES_AHEAD = 4096
+_CACHED_COLUMNS = 128  # of a block, that may be fetched a whole block ahead
 
 
 def reading(X: np.ndarray) -> tuple[Any, ...]:
@@ -41,12 +42,13 @@ def _piece(X: Any, first: int, count: int, left: int, turned: Any) -> Any:
 def _turned_piece(X: Any, first: int, count: int, left: int, turned: Any) -> Any:
     d, columns = X.shape[1], X.T
     width = min(turned.shape[1], d - left)
+    # The processor's own prefetcher loses track of so many short runs.
+    lead = BLOCK_ROWS * X.strides[0] if d <= _CACHED_COLUMNS else WIDEST * X.strides[1]
     for f in range(0, width, SQUARE):
         square = square_rows(left + f, d - 1, None)
         for i in range(0, count, SQUARE):
-            # The processor's own prefetcher loses track of so many short runs.
-            ahead = np.int64(X.ctypes.data) + (first + i) * X.strides[0] + (left + f + WIDEST) * X.strides[1]
-            for j in range(SQUARE if left + f + WIDEST < d else 0):
+            ahead = np.int64(X.ctypes.data) + (first + i) * X.strides[0] + (left + f) * X.strides[1] + lead
+            for j in range(min(SQUARE, width - f)):
                 prefetch(ahead + j * X.strides[1])
             transpose(columns, square, first + i, turned, i * turned.shape[1] + f)
     return turned[:, :width], 0

@@ -38,7 +38,7 @@ _TASK_ELEMENTS = 2**17  # about that long, in a pass over X
 _ROW_ELEMENTS = 8  # starting on a row costs as much as this many more
 _MOMENT_TASK_ELEMENTS = 2**19  # the same two, for the quicker passes of moments.py
 _MOMENT_ROW_ELEMENTS = 3
-_MASK_TASK_ENTRIES = 2**21
+_SCAN_TASK_BYTES = 2**21
 _MOST_PARTS = 256
 _SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # against Euclidean
 
@@ -68,9 +68,21 @@ class CpuPointLoops(PointLoops):
         row_loops.first_rows(read_only(groups.codes), firsts)
         return firsts
 
+    def greatest_bits(self, X: Array) -> tuple[int, int]:
+        if not (isinstance(X, np.ndarray) and X.flags.forc):
+            return super().greatest_bits(X)
+        flat, size = read_only(X.ravel("K")), X.itemsize
+
+        def scan(start: int) -> tuple[int, int]:
+            part = flat[start : start + _SCAN_TASK_BYTES // size]
+            return row_loops.greatest_bits(part.view(f"u{size}"), part.view(f"i{size}"))
+
+        unsigned, signed = zip(*self.map(scan, range(0, X.size, _SCAN_TASK_BYTES // size)), strict=True)
+        return max(unsigned), max(signed)
+
     def true_places(self, mask: Array) -> Array:
-        starts = range(0, mask.size, _MASK_TASK_ENTRIES)
-        parts = [mask.reshape(-1)[start : start + _MASK_TASK_ENTRIES] for start in starts]
+        starts = range(0, mask.size, _SCAN_TASK_BYTES)
+        parts = [mask.reshape(-1)[start : start + _SCAN_TASK_BYTES] for start in starts]
         edges = [0, *itertools.accumulate(self.map(masks.count_true, parts))]
         places = np.empty(edges[-1], np.int64)
         self.map(lambda i: masks.write_true(parts[i], starts[i], places[edges[i] :]), range(len(parts)))

@@ -31,6 +31,16 @@ def first_rows(codes: Any, firsts: Any) -> None:
 
 
 @tight_loop
+def greatest_bits(unsigned: Any, signed: Any) -> tuple[Any, Any]:
+    """Of two views of the same memory."""
+    top, signed_top = unsigned[0], signed[0]
+    for i in range(len(unsigned)):
+        top = unsigned[i] if unsigned[i] > top else top
+        signed_top = signed[i] if signed[i] > signed_top else signed_top
+    return top, signed_top
+
+
+@tight_loop
 def scaled_rows(start: int, stop: int, X: Any, rows: Any, scale: float, out: Any) -> None:
     first_bytes = min(X.shape[1] * X.itemsize, 512) if X.strides[1] == X.itemsize else 0
     for i in range(start, stop):

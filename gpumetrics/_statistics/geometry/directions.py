@@ -73,7 +73,7 @@ def sphere_points(backend: Backend, X: Array) -> Array:
         raise ValueError(f"X must have two columns, latitude and longitude, for haversine, not {X.shape[1]}.")
     X = backend.asarray(gathered(backend, X))  # two arrays of length n
     xp, angles = backend.xp, X.astype(np.float64)
-    if largest_magnitude(X) > _WIDEST_ANGLE:
+    if largest_magnitude(backend, X) > _WIDEST_ANGLE:
         angles = xp.where(abs(angles) > _WIDEST_ANGLE, xp.arctan2(xp.sin(angles), xp.cos(angles)), angles)
     latitudes, rises, turns = angles[:, 0], angles[:, 0] - angles[0, 0], angles[:, 1] - angles[0, 1]
     inward = 2 * xp.cos(latitudes) * xp.sin(turns / 2) ** 2

@@ -123,11 +123,7 @@ def reduced(
 
 def largest(backend: Backend, X: Array) -> float:
     """The largest absolute value in X, which must be finite."""
-    return reduced(backend, X, _largest, max) if isinstance(X, Deferred) else largest_magnitude(X)
-
-
-def _largest(backend: Backend, block: Array) -> float:
-    return largest_magnitude(block)
+    return reduced(backend, X, largest_magnitude, max)
 
 
 def row_batches(X: Deferred, rows: np.ndarray, length: int, by_place: bool = True) -> Iterator[Rows]:

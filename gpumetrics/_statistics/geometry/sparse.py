@@ -43,7 +43,7 @@ class SparseRows(Supplier):
 
         # Only the features in use are kept, as hashed ones can number billions.
         features, indexes = (X.shape[1], X.indices) if X.shape[1] <= X.nnz else _renumbered(X.indices)
-        values = _unit_values(X) if metric == "cosine" else _scaled_values(X)
+        values = _unit_values(backend, X) if metric == "cosine" else _scaled_values(backend, X)
         self.metric = metric
         self.matrix = scipy.sparse.csr_array(
             (values, indexes, X.indptr), shape=(X.shape[0], max(1, features))
@@ -138,9 +138,9 @@ def _renumbered(indexes: np.ndarray) -> tuple[int, np.ndarray]:
     return len(used), renumbered
 
 
-def _scaled_values(X: Any) -> np.ndarray:
+def _scaled_values(backend: Backend, X: Any) -> np.ndarray:
     values, largest = _values_and_largest(X)
-    scale = power_of_two_scale(largest_magnitude(largest), DOUBLE.exponent)
+    scale = power_of_two_scale(largest_magnitude(backend, largest), DOUBLE.exponent)
     if ((largest > 0) & (largest * scale < DOUBLE.floor)).any():
         raise ValueError(
             "The rows of a sparse X may differ in scale by at most 1e280. Pass a dense X instead."
@@ -148,9 +148,9 @@ def _scaled_values(X: Any) -> np.ndarray:
     return np.multiply(values, scale, out=values)
 
 
-def _unit_values(X: Any) -> np.ndarray:
+def _unit_values(backend: Backend, X: Any) -> np.ndarray:
     (values, largest), lengths = _values_and_largest(X), X.indptr[1:] - X.indptr[:-1]
-    largest_magnitude(largest)
+    largest_magnitude(backend, largest)
     values /= np.where(largest > 0, largest, 1).repeat(lengths)
     values /= np.sqrt(np.maximum(_by_row(np.add, values**2, X), 1)).repeat(lengths)
     return values

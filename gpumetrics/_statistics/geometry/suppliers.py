@@ -53,7 +53,7 @@ class Precomputed(Supplier):
         super().__init__(backend, len(matrix), 2e-9)
         self.matrix = matrix
         require_square(matrix)
-        greatest = reduced(backend, matrix, _checked_distances, max, lambda rows: (rows.start,))
+        greatest = reduced(backend, matrix, check_distances, max, lambda rows: (rows.start,))
         self.scale = _distance_scale(greatest)
 
     def distances(self, rows: Array) -> Array:
@@ -80,7 +80,7 @@ class SparsePrecomputed(Supplier):
         self.matrix = matrix
         require_square(matrix)
         spans = ranges(self.n, backend.workspace // (32 * self.n))
-        greatest = max(check_distances(matrix[start:stop].toarray(), start) for start, stop in spans)
+        greatest = max(check_distances(backend, matrix[start:stop].toarray(), start) for start, stop in spans)
         self.scale = _distance_scale(greatest)
 
     def distances(self, rows: Array) -> Array:
@@ -94,10 +94,6 @@ def _distance_scale(greatest: float) -> float:
 def _widened(backend: Backend, values: Array, scale: float) -> Array:
     rows = backend.xp.arange(len(values))
     return backend.scaled_rows(backend.asarray(values), rows, scale, FLOAT64, values.shape[1])
-
-
-def _checked_distances(backend: Backend, block: Array, first_row: int) -> float:
-    return check_distances(block, first_row)
 
 
 class Haversine(Supplier):
