@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gpumetrics as gm
 from gpumetrics._backends import select_backend
 from gpumetrics._backends.point_loops import Groups
-from gpumetrics._inputs.points import largest_magnitude
+from gpumetrics._inputs.magnitudes import largest_magnitude
 from tests.geometry_checks import check_every_score
 from tests.hostile_data import HOSTILE
 

@@ -5,7 +5,8 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.deferred import Deferred, Step
 from ..._backends.stores import picked
-from ..._inputs.points import is_narrow, largest_magnitude
+from ..._inputs.magnitudes import largest_magnitude
+from ..._inputs.points import is_narrow
 from .matrices import FLOAT64, derived, gathered, largest, may_copy, per_row
 
 # Shorter chords are what rounding leaves between rows that are exactly parallel or correlated.

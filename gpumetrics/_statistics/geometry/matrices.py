@@ -11,7 +11,7 @@ from ..._backends.dask_store import by_chunk
 from ..._backends.deferred import Deferred, Step, at_rows, job
 from ..._backends.stores import Job, Rows, picked
 from ..._inputs.arrays import is_mapped
-from ..._inputs.points import largest_magnitude
+from ..._inputs.magnitudes import largest_magnitude
 from .worklists import ranges
 
 FLOAT64 = np.dtype(np.float64)

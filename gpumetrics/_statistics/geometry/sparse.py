@@ -8,7 +8,7 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Block, Compressed, Rule
-from ..._inputs.points import largest_magnitude
+from ..._inputs.magnitudes import largest_magnitude
 from .moments import cluster_means
 from .nearest import RESOLVED_SHARE, least
 from .scales import power_of_two_scale

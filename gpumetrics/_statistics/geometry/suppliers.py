@@ -11,8 +11,8 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.deferred import Deferred
 from ..._backends.work import Block, Norm, Pairs
+from ..._inputs.magnitudes import check_distances, require_square
 from ..._inputs.metrics import Metric
-from ..._inputs.points import check_distances, require_square
 from .directions import sphere_points
 from .matrices import FLOAT64, gathered, largest, may_copy, per_row, reduced
 from .running import run

@@ -1,0 +1,138 @@
+"""Prices the loops over tiles, and cuts their work lists into tasks for the threads."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..point_loops import PointLoops
+from ..runtime import Array
+from ..work import (
+    COLUMN_START,
+    COLUMN_STOP,
+    ROW_START,
+    ROW_STOP,
+    SPAN,
+    Norm,
+    Pairs,
+    Rates,
+    Rule,
+    Source,
+)
+from . import sources, tiles
+from .jit import read_only
+from .lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
+from .strips import SQUARE
+
+_TASK_SECONDS = 1e-4  # shorter work does not repay waking a thread
+TASKS_PER_THREAD = 8
+_SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # against Euclidean
+
+
+class CpuTileLoops(PointLoops):
+    def rates(self, source: Source | None) -> Rates:
+        if not isinstance(source, Pairs):
+            return _rates(self.threads, 8, 1e-9)
+        itemsize = source.left.itemsize
+        slowdown = 8 if source.norm == Norm.MINKOWSKI and source.p == 2 else _SLOWDOWNS.get(source.norm, 1)
+        # The root and the reduction cost about as much as `itemsize` more coordinates, twice over.
+        operations = source.left.shape[1] * slowdown + 2 * itemsize
+        return _rates(self.threads, itemsize, operations * itemsize / REGISTER_BYTES * 1.35e-10)
+
+    def tile_sums(self, source: Source, rows: Array, items: np.ndarray, out: Array, mirrored: bool) -> None:
+        self._over_items(tiles.sums, source, rows, items, out.reshape(-1), mirrored)
+
+    def tile_spread(
+        self, source: Source, rows: Array, items: np.ndarray, edges: Array, runs: Array, out: Array
+    ) -> None:
+        self._over_items(tiles.spread, source, rows, items, edges, runs, out)
+
+    def tile_fold(
+        self,
+        source: Source,
+        rows: Array,
+        items: np.ndarray,
+        labels: Array,
+        closes: Array,
+        shares: Array,
+        sums: Array,
+        nearest: Array,
+    ) -> None:
+        self._over_items(tiles.fold, source, rows, items, read_only(labels), closes, shares, sums, nearest)
+
+    def tile_least(
+        self,
+        source: Source,
+        rows: Array,
+        items: np.ndarray,
+        rule: Rule,
+        labels: tuple[Array, Array],
+        weights: tuple[Array, Array],
+        least: Array,
+        columns: Array,
+    ) -> None:
+        labels = read_only(labels[0]), read_only(labels[1])
+        outputs = least.reshape(-1), columns.reshape(-1)
+        self._over_items(tiles.least, source, rows, items, int(rule), labels, weights, *outputs)
+
+    def tile_select(
+        self,
+        source: Pairs,
+        rows: Array,
+        items: np.ndarray,
+        labels: tuple[Array, Array],
+        bias: Array,
+        limits: Array,
+        mask: Array,
+    ) -> None:
+        labels = read_only(labels[0]), read_only(labels[1])
+        self._over_items(tiles.select, source, rows, items, labels, bias.reshape(-1), limits, mask)
+
+    def tile_store(self, source: Pairs, rows: Array, items: np.ndarray, out: Array) -> None:
+        self._over_items(tiles.keep, source, rows, items, out)
+
+    def tile_quadratic(
+        self, source: Pairs, rows: Array, items: np.ndarray, centres: Array, linear: Array, out: Array
+    ) -> None:
+        self._over_items(tiles.quadratic, source, rows, items, centres, linear, out)
+
+    def _over_items(
+        self, loop: Callable[..., None], source: Source, rows: Array, items: np.ndarray, *arguments: Any
+    ) -> None:
+        typed, dtype, panel_rows = sources.typed(source)
+
+        def run(task: np.ndarray) -> None:
+            # `pack` writes whole squares, and so past the panel's end.
+            scratch = aligned((panel_rows + SQUARE + SPAN, VECTOR_BYTES // dtype.itemsize), dtype)
+            loop(typed, rows, task, scratch[:panel_rows], scratch[-SPAN:], *arguments)
+
+        self.map(run, self._tasks(source, items) if len(items) > 1 and self.threads > 1 else [items])
+
+    def _tasks(self, source: Source, items: np.ndarray) -> list[np.ndarray]:
+        """Runs of items with about equal work."""
+        rates = self.rates(source)
+        heights = np.maximum(items[:, ROW_STOP] - items[:, ROW_START], rates.tile_rows)
+        pairs = (heights * (items[:, COLUMN_STOP] - items[:, COLUMN_START] + rates.setup_columns)).cumsum()
+        count = max(1, min(self.threads * TASKS_PER_THREAD, int(pairs[-1]) // rates.least_pairs))
+        cuts = [
+            0,
+            *pairs.searchsorted(np.arange(1, count) * (pairs[-1] / count), "right").tolist(),
+            len(items),
+        ]
+        return [items[start:stop] for start, stop in itertools.pairwise(cuts) if start < stop]
+
+
+@functools.lru_cache
+def _rates(threads: int, itemsize: int, core_seconds: float) -> Rates:
+    return Rates(
+        tile_rows=VECTOR_BYTES // itemsize,
+        tile_columns=4,
+        setup_columns=12,
+        least_pairs=int(_TASK_SECONDS / core_seconds),
+        slots=threads,
+        pair_seconds=core_seconds / threads,
+        element_seconds=1e-9,
+        step_seconds=1e-4,
+    )
