@@ -3,7 +3,6 @@
 import functools
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,8 +29,6 @@ def floor(machine: Host, task: Task, inputs: Inputs) -> tuple[str, float]:
 
 
 def _size(value: Any) -> int:
-    if isinstance(value, Path):
-        return value.stat().st_size
     if issparse(value):
         return value.data.nbytes + value.indices.nbytes
     return value.nbytes if hasattr(value, "nbytes") else np.asarray(value).nbytes

@@ -9,10 +9,7 @@ import numpy as np
 
 from ..point_loops import Groups
 from ..runtime import Array
-from ..work import (
-    Compressed,
-    RadiusTotals,
-)
+from ..work import Compressed, RadiusTotals
 from . import knots as knot_loops
 from . import masks, moments, sparse
 from . import rows as row_loops

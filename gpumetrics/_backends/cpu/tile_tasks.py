@@ -9,18 +9,7 @@ import numpy as np
 
 from ..point_loops import PointLoops
 from ..runtime import Array
-from ..work import (
-    COLUMN_START,
-    COLUMN_STOP,
-    ROW_START,
-    ROW_STOP,
-    SPAN,
-    Norm,
-    Pairs,
-    Rates,
-    Rule,
-    Source,
-)
+from ..work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, SPAN, Norm, Pairs, Rates, Rule, Source
 from . import sources, tiles
 from .jit import read_only
 from .lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
