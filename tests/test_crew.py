@@ -95,3 +95,10 @@ def test_a_fork_ends_the_helpers_and_the_child_gets_its_own(monkeypatch):
             os._exit(1)
     assert not helpers()
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
+
+
+def test_a_helper_whose_handover_was_interrupted_leaves(monkeypatch):
+    monkeypatch.setattr(crew, "_HANDOVER_SECONDS", 0.01)
+    threads_of_one_map(2)
+    crew._idle.clear()
+    assert helpers_leave()

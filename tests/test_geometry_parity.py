@@ -162,6 +162,16 @@ def test_wide_rows_take_half_of_scipys_distances(metric, monkeypatch):
     assert 0.5 < sum(computed) / 70**2 < 0.6
 
 
+@pytest.mark.parametrize("d", [5, 40])
+def test_distances_between_two_noise_rows_may_be_undefined(d):
+    points, labels = np.abs(HOSTILE["overlapping"](70, d)[0]), LABELS.copy()
+    points[:2], labels[:2] = 0, -1
+    found = gm.silhouette(points, labels, metric="braycurtis", noise=-1).samples
+    assert_samples(found[2:], metrics.silhouette_samples(points[2:], labels[2:], metric="braycurtis"))
+    with pytest.raises(ValueError, match="NaN"):
+        gm.silhouette(points, labels, metric="braycurtis")
+
+
 def test_a_callable_on_wide_rows_is_not_mirrored():
     wide = HOSTILE["overlapping"](70, 40)[0]
     assert_matches_matrix(cdist(wide, wide, uphill), wide, metric=uphill)

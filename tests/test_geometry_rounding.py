@@ -61,3 +61,14 @@ def test_first_rows_that_lie_far_from_their_centroids(backend, outlier):
     halves = X.reshape(-1, 2).T.astype(np.longdouble)
     expected = halves.mean(axis=1).var() * (len(X) - 2) / halves.var(axis=1).mean()
     assert gm.calinski_harabasz_score(X, labels) == pytest.approx(float(expected), rel=1e-9, abs=0)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("metric", ["cosine", "sqeuclidean", "euclidean"])
+@pytest.mark.parametrize("first", [3000, 7000, 9000])
+def test_one_coordinate_that_swamps_a_float32_sum(backend, first, metric):
+    X = np.random.default_rng(0).choice([-1, 1], (8000, 128)).astype(np.float32)
+    X[:, 0] *= first
+    labels = np.arange(len(X)) % 400
+    expected = gm.silhouette_score(X.astype(float), labels, metric=metric)
+    assert gm.silhouette_score(X, labels, metric=metric) == pytest.approx(expected, abs=1e-6)

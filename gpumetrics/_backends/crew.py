@@ -12,6 +12,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _IDLE_SECONDS = 0.2
+_HANDOVER_SECONDS = 5.0
 
 
 class _Helper(threading.Thread):
@@ -27,12 +28,14 @@ class _Helper(threading.Thread):
                 _idle.append(self)
 
     def _next_shift(self) -> Any:
+        """A helper that a call has just chosen waits on, though not for ever: Ctrl-C may have cut in."""
         with contextlib.suppress(Empty):
             return self.shifts.get(timeout=_IDLE_SECONDS)
         try:
             _idle.remove(self)
-        except ValueError:  # a call has just chosen this helper
-            return self.shifts.get()
+        except ValueError:
+            with contextlib.suppress(Empty):
+                return self.shifts.get(timeout=_HANDOVER_SECONDS)
         return None
 
 

@@ -74,23 +74,23 @@ def least_over_centroids(
 
 
 class RoundedSearch:
-    """The nearest other centroid in float32, which is twice as fast, and on most GPUs far more."""
+    """Chooses the nearest other centroid in float32, which is twice as fast, and on most GPUs far more."""
 
     def __init__(self, backend: Backend, X: Array, centroids: Array, scale: float) -> None:
         """The centroids are scaled for float64 by `scale`, and may be wider than X."""
         xp, (k, width) = backend.xp, centroids.shape
-        self.backend, self.X, self.shrink = backend, X, 2.0 ** (SINGLE.exponent - DOUBLE.exponent)
-        self.scale = scale * self.shrink
-        self.centroids = backend.scaled_rows(centroids, xp.arange(k), self.shrink, SINGLE.dtype, width)
+        shrink = 2.0 ** (SINGLE.exponent - DOUBLE.exponent)
+        self.backend, self.X, self.scale = backend, X, scale * shrink
+        self.centroids = backend.scaled_rows(centroids, xp.arange(k), shrink, SINGLE.dtype, width)
         lengths = xp.sqrt(xp.square(self.centroids).sum(axis=1)).astype(np.float64)
         self.limits = lengths * _RESOLVED_SHARE_IN_FLOAT32 + SINGLE.floor * width
 
-    def nearest(self, rows: Array, labels: Array) -> tuple[Array, Array, Array]:
-        """For rows of X: the distance, the centroid, and whether rounding was too coarse for them."""
+    def nearest(self, rows: Array, labels: Array) -> tuple[Array, Array]:
+        """For rows of X: the centroid, and whether rounding was too coarse to choose it."""
         backend, xp, (k, width) = self.backend, self.backend.xp, self.centroids.shape
         vectors = backend.scaled_rows(self.X, rows, self.scale, SINGLE.dtype, width)
         source, zeros = Pairs(vectors, self.centroids, Norm.SQUARED), xp.zeros(k, SINGLE.dtype)
         both_labels = labels, xp.arange(k, dtype=np.int32)
-        found = least(backend, source, xp.arange(len(rows)), Rule.NEAREST, both_labels, (zeros, zeros))
-        distances, columns = xp.sqrt(found[0]), found[1]
-        return distances / self.shrink, columns, distances < self.limits[columns]
+        places = xp.arange(len(rows))
+        squares, columns = least(backend, source, places, Rule.NEAREST, both_labels, (zeros, zeros))
+        return columns, xp.sqrt(squares) < self.limits[columns]

@@ -111,9 +111,12 @@ def _nearest_centroids(
     if not (is_narrow and _repays_float32(backend, len(rows), centres[0])):
         return in_float64(rows, labels)
     search, pilot = RoundedSearch(backend, blocks[0], centres[0], scale), len(rows) // _PILOT_ROWS + 1
-    if float(search.nearest(rows[::pilot].copy(), labels[::pilot].copy())[2].mean()) > _MOST_REDONE:
+    if float(search.nearest(rows[::pilot].copy(), labels[::pilot].copy())[1].mean()) > _MOST_REDONE:
         return in_float64(rows, labels)
-    means, nearest, is_coarse = search.nearest(rows, labels)
+    nearest, is_coarse = search.nearest(rows, labels)
+    # The winner is measured again: a float32 sum can be biased, which the exact a would not offset.
+    chosen = Groups(backend, nearest, backend.to_host(backend.xp.bincount(nearest, minlength=k)))
+    means = backend.radii(backend.scaled_rows(blocks[0], rows, scale, DOUBLE.dtype, width), chosen, *centres)
     if len(redone := backend.xp.flatnonzero(is_coarse)):
         means[redone], nearest[redone] = in_float64(rows[redone], labels[redone])
     return means, nearest
@@ -121,4 +124,5 @@ def _nearest_centroids(
 
 def _repays_float32(backend: Backend, n_rows: int, centres: Array) -> bool:
     rates = backend.rates(Pairs(centres, centres, Norm.EUCLIDEAN))
-    return seconds(rates, n_rows, len(centres)) > 8 * rates.step_seconds
+    extra = 8 * rates.step_seconds + n_rows * centres.shape[1] * rates.element_seconds
+    return seconds(rates, n_rows, len(centres)) > extra

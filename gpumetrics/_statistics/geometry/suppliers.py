@@ -131,12 +131,18 @@ class SciPy(Supplier):
 
     def distances(self, rows: Array) -> Array:
         rows = self.backend.to_host(rows)
-        if self._whole is not None:
-            return self.backend.asarray(self._whole[rows])
+        values = self._computed(rows) if self._whole is None else self._whole[rows]
+        if not np.isfinite(values).all():
+            raise ValueError(
+                f"metric={self.function!r} gave NaN or infinity for some rows of X. Leave out the rows or "
+                "constant features for which it is undefined."
+            )
+        return self.backend.asarray(values)
+
+    def _computed(self, rows: np.ndarray) -> np.ndarray:
         left = self.backend.to_host(gathered(self.backend, self.X, rows)).astype(self.dtype, copy=False)
         function = functools.partial(_cdist, self.function, self.options, left, rows)
-        columns = per_row(self.backend, self.X, function, lambda block: (block.start,))
-        return self.backend.asarray(columns.T)
+        return self.backend.to_host(per_row(self.backend, self.X, function, lambda block: (block.start,))).T
 
     @functools.cached_property
     def _whole(self) -> np.ndarray | None:
@@ -179,20 +185,15 @@ def _cdist(
     right = np.ascontiguousarray(backend.to_host(block), left.dtype)
     values, threads = np.empty((len(left), len(right))), 1 if callable(metric) else backend.threads
 
-    def fill(span: tuple[int, int]) -> bool:
+    def fill(span: tuple[int, int]) -> None:
         own, out = rows[slice(*span)] - first, values[slice(*span)]
         cdist(left[slice(*span)], right, metric, out=out, **options)
         is_inside = (own >= 0) & (own < len(right))
         out[is_inside, own[is_inside]] = 0
-        return bool(np.isfinite(out).all())
 
     shortest = _TASK_COORDINATES // (len(right) * (right.shape[1] + 5))
     spans = ranges(len(left), max(shortest, -(-len(left) // threads)))
-    if not all(backend.map(fill, list(spans))):
-        raise ValueError(
-            f"metric={metric!r} gave NaN or infinity for some rows of X. Leave out the rows or "
-            "constant features for which it is undefined."
-        )
+    backend.map(fill, list(spans))
     return values.T
 
 
