@@ -2,7 +2,9 @@
 #pragma once
 #include "tile.cuh"
 
-constexpr int CHUNK = 128;  // coordinates summed before starting afresh, to bound the rounding of long sums
+// Coordinates that are summed before the sum is added to a compensated total. Beside a large float term, many
+// small ones can all round the same way.
+constexpr int CHUNK = 64;
 
 template <int METHOD, class T>
 __device__ __forceinline__ T step(T partial, T x, T y) {
@@ -45,8 +47,8 @@ __device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& ti
                                             const T* origin) {
   constexpr int SIZE = Pack<T>::SIZE, PACKS = 8 / SIZE, OWN = Tile<T>::COLUMNS / 8, DEPTH = Tile<T>::DEPTH;
   const int row = threadIdx.x % 16 * SIZE, first = threadIdx.x / 16 * OWN;
+  Pack<T> sums[OWN][PACKS] = {};
   for (int base = 0; base < source.d; base += CHUNK) {
-    Pack<T> sums[OWN][PACKS] = {};
     for (int low = base; low < min(base + CHUNK, source.d); low += DEPTH) {
       if (source.d % SIZE == 0) stage<true>(source, tile, column, width, low, origin);
       else stage<false>(source, tile, column, width, low, origin);
@@ -65,23 +67,29 @@ __device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& ti
         }
       }
     }
-    const bool takes_root = METHOD == SQUARED && source.takes_root && base + CHUNK >= source.d;
+    auto take_in = [&](auto finish) {
 #pragma unroll
-    for (int e = 0; e < OWN * PACKS; ++e) {
-      Pack<T> sum = sums[e / PACKS][e % PACKS];
-      Pack<T>& place = pack_at(tile.values[first + e / PACKS][row + 16 * SIZE * (e % PACKS)]);
-      if (base > 0) {
-        const Pack<T> before = place;
+      for (int e = 0; e < OWN * PACKS; ++e) {
+        Pack<T>& place = pack_at(tile.values[first + e / PACKS][row + 16 * SIZE * (e % PACKS)]);
+        Pack<T> total = {};
+        if (base > 0) total = place;
 #pragma unroll
-        for (int i = 0; i < SIZE; ++i)
-          sum.at[i] = METHOD == CHEBYSHEV ? fmax(sum.at[i], before.at[i]) : sum.at[i] + before.at[i];
+        for (int i = 0; i < SIZE; ++i) {
+          T& partial = sums[e / PACKS][e % PACKS].at[i];
+          const T before = total.at[i];
+          total.at[i] = finish(METHOD == CHEBYSHEV ? fmax(partial, before) : partial + before, before, partial);
+        }
+        place = total;
       }
-      if (takes_root) {
-#pragma unroll
-        for (int i = 0; i < SIZE; ++i) sum.at[i] = root(sum.at[i]);
-      }
-      place = sum;
+    };
+    if (base + CHUNK >= source.d) {
+      take_in([&](T total, T, T&) { return METHOD == SQUARED && source.takes_root ? root(total) : total; });
+      break;
     }
+    take_in([](T total, T before, T& partial) {
+      partial = METHOD == CHEBYSHEV ? T(0) : partial - (total - before);  // the next chunk starts from what was lost
+      return total;
+    });
   }
   __syncthreads();
 }

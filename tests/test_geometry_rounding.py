@@ -72,3 +72,14 @@ def test_one_coordinate_that_swamps_a_float32_sum(backend, first, metric):
     labels = np.arange(len(X)) % 400
     expected = gm.silhouette_score(X.astype(float), labels, metric=metric)
     assert gm.silhouette_score(X, labels, metric=metric) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(("metric", "p"), [("euclidean", 2), ("manhattan", 1), ("minkowski", 1.1)])
+@pytest.mark.parametrize(("d", "step"), [(128, 1), (2**13, 64)])
+def test_many_terms_that_all_round_away(backend, metric, p, d, step):
+    """Each is just under half a unit of the first coordinate's term, between the clusters only."""
+    labels = np.arange(24) % 2
+    X = np.zeros((len(labels), d), np.float32)
+    X[:, 1::step] = labels[:, None] * (0.999 * 2.0**-24) ** (1 / p)
+    X[:, 0], X[:, -1] = labels, np.linspace(-1, 1, len(labels))
+    check_silhouette(X, labels, metric=metric, **({"p": p} if metric == "minkowski" else {}))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from ..work import Block, Norm, Source
+from ..work import SPAN, Block, Norm, Source
 from .jit import HELPER_OPTIONS, read_only
 from .lanes import at, get_row, larger, set_row, sqrt, where, zeros
 from .power import power
@@ -18,7 +18,10 @@ from .scalars import prefetch
 from .strips import SQUARE, square_rows, transpose
 
 TILE_COLUMNS = 16  # also the most distances that are summed in float32
-_DEPTH = 128  # coordinates summed before starting afresh, to bound the rounding of long float32 sums
+TILE_ROWS = 2 * SPAN  # the values, then what rounding took from each
+# Coordinates that are summed before the sum is added to a compensated total. Beside a large float32 term,
+# many small ones can all round the same way.
+_SINGLE_DEPTH, _DOUBLE_DEPTH = 64, 128
 
 
 class _Vectors(NamedTuple):
@@ -113,28 +116,35 @@ def _fill_vectors(source: Any, panel: Any, column: int, width: int, tile: Any) -
     last = (column + width - 1) * d
     # Wide columns are read in short runs, which the processor does not see coming. So ask for the next ones.
     ahead = np.int64(right.ctypes.data) + (last + d) * right.itemsize
-    for low in range(0, d, _DEPTH):
-        high = min(low + _DEPTH, d)
+    is_single = tile.itemsize == 4
+    depth = _SINGLE_DEPTH if is_single else _DOUBLE_DEPTH
+
+    def resumed(j: int, low: int) -> Any:
+        return get_row(tile, SPAN + j) if is_single and low > 0 else zeros(tile)
+
+    def take_in(j: int, partial: Any, low: int) -> None:
+        before = get_row(tile, j) if low > 0 else zeros(tile)
+        whole = merge(source, partial, before) if low > 0 else partial
+        if low + depth < d and is_single:
+            set_row(tile, SPAN + j, partial - (whole - before))  # of a maximum, a harmless smaller value
+        set_row(tile, j, sqrt(whole) if source.root and low + depth >= d else whole)
+
+    for low in range(0, d, depth):
         for j in range(0, width, 4):
             y0 = (column + j) * d
             y1, y2, y3 = min(y0 + d, last), min(y0 + 2 * d, last), min(y0 + 3 * d, last)
-            s0 = s1 = s2 = s3 = zeros(tile)
-            for f in range(low, high):
+            s0, s1, s2, s3 = resumed(j, low), resumed(j + 1, low), resumed(j + 2, low), resumed(j + 3, low)
+            for f in range(low, min(low + depth, d)):
                 prefetch(ahead)
                 x, ahead = get_row(panel, f), ahead + 4 * right.itemsize
                 s0 = step(source, s0, x, at(right, y0 + f))
                 s1 = step(source, s1, x, at(right, y1 + f))
                 s2 = step(source, s2, x, at(right, y2 + f))
                 s3 = step(source, s3, x, at(right, y3 + f))
-            if low > 0:
-                s0, s1 = merge(source, s0, get_row(tile, j)), merge(source, s1, get_row(tile, j + 1))
-                s2, s3 = merge(source, s2, get_row(tile, j + 2)), merge(source, s3, get_row(tile, j + 3))
-            if source.root and high == d:
-                s0, s1, s2, s3 = sqrt(s0), sqrt(s1), sqrt(s2), sqrt(s3)
-            set_row(tile, j, s0)
-            set_row(tile, j + 1, s1)
-            set_row(tile, j + 2, s2)
-            set_row(tile, j + 3, s3)
+            take_in(j, s0, low)
+            take_in(j + 1, s1, low)
+            take_in(j + 2, s2, low)
+            take_in(j + 3, s3, low)
 
 
 def _fill_powers(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
@@ -147,16 +157,14 @@ def _fill_powers(source: Any, panel: Any, column: int, width: int, tile: Any) ->
         return abs(difference)
 
     for j in range(width):
-        largest = whole = zeros(tile)
+        largest = whole = lost = zeros(tile)
         for f in range(d):
             largest = larger(largest, gap((column + j) * d, f))
         unit = where(largest == 0, 1, largest)
-        for low in range(0, d, _DEPTH):
-            part = zeros(tile)
-            for f in range(low, min(low + _DEPTH, d)):
-                share = gap((column + j) * d, f) / unit
-                part += share * share if p == 2 else power(share, p, is_single)
-            whole += part
+        for f in range(d):
+            share = gap((column + j) * d, f) / unit
+            term = lost + (share * share if p == 2 else power(share, p, is_single))
+            whole, lost = whole + term, term - ((whole + term) - whole)
         set_row(tile, j, largest * (sqrt(whole) if p == 2 else power(whole, 1 / p, is_single)))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..point_loops import PointLoops
 from ..runtime import Array
-from ..work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, SPAN, Norm, Pairs, Rates, Rule, Source
+from ..work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, Norm, Pairs, Rates, Rule, Source
 from . import sources, tiles
 from .jit import read_only
 from .lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
@@ -94,8 +94,10 @@ class CpuTileLoops(PointLoops):
 
         def run(task: np.ndarray) -> None:
             # `pack` writes whole squares, and so past the panel's end.
-            scratch = aligned((panel_rows + SQUARE + SPAN, VECTOR_BYTES // dtype.itemsize), dtype)
-            loop(typed, rows, task, scratch[:panel_rows], scratch[-SPAN:], *arguments)
+            scratch = aligned(
+                (panel_rows + SQUARE + sources.TILE_ROWS, VECTOR_BYTES // dtype.itemsize), dtype
+            )
+            loop(typed, rows, task, scratch[:panel_rows], scratch[-sources.TILE_ROWS :], *arguments)
 
         self.map(run, self._tasks(source, items) if len(items) > 1 and self.threads > 1 else [items])
 
