@@ -8,6 +8,16 @@ from .datasets import Recipe
 from .peers import Peer
 from .tasks import Task
 
+K, M = 1_000, 1_000_000
+QUICK_ENOUGH = 150e-6  # seconds, under which a call need not be twice as fast as any peer
+
+
+def short(count: int) -> str:
+    for unit, suffix in ((K * M, "B"), (M, "M")):
+        if count >= unit:
+            return f"{count // unit}{suffix}"
+    return f"{count:,}"
+
 
 @dataclass(frozen=True)
 class Case:

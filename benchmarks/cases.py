@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import datasets, tasks, thinning
-from .case import Case
+from .case import QUICK_ENOUGH, Case, K, M, short
 from .command import command_cases
 from .datasets import Recipe, blobs, converted, from_file, labelings
 from .label_cases import label_cases
@@ -16,8 +16,6 @@ from .machines import Array
 from .peers import CUML, FASTAMI, GENIECLUST, PYTORCH, SCIKIT_LEARN, SINGLE_CALLS, TORCHMETRICS, Peer
 from .point_cases import point_cases
 from .tasks import Task
-
-K, M = 1_000, 1_000_000
 
 ARI = tasks.label_score("adjusted_rand_score")
 NMI = tasks.label_score("normalized_mutual_info_score")
@@ -34,27 +32,20 @@ DAVIES_BOULDIN = tasks.davies_bouldin()
 CALINSKI_HARABASZ = tasks.calinski_harabasz()
 
 
-def _short(count: int) -> str:
-    for unit, suffix in ((K * M, "B"), (M, "M")):
-        if count >= unit:
-            return f"{count // unit}{suffix}"
-    return f"{count:,}"
-
-
 def _on_labels(title: str, task: Task, n: int, k: int, *peers: Any, **targets: Any) -> Case:
-    return Case(f"{title}, {_short(n)} labels, k = {_short(k)}", task, labelings(n, k), *peers, **targets)
+    return Case(f"{title}, {short(n)} labels, k = {short(k)}", task, labelings(n, k), *peers, **targets)
 
 
 def _on_blobs(
     title: str, task: Task, shape: tuple[int, int, int], *peers: Any, dtype: str = "float32", **targets: Any
 ) -> Case:
     n, d, k = shape
-    name = f"{title}, blobs {_short(n)} × {d}{'' if dtype == 'float32' else ' ' + dtype}, k = {_short(k)}"
+    name = f"{title}, blobs {short(n)} × {d}{'' if dtype == 'float32' else ' ' + dtype}, k = {short(k)}"
     return Case(name, task, blobs(n, d, k, dtype), *peers, **targets)
 
 
 def _twice_any(name: str, task: Task, recipe: Recipe, *peers: Peer) -> Case:
-    return Case(f"Other: {name}", task, recipe, dict.fromkeys(peers, 2), or_seconds=150e-6)
+    return Case(f"Other: {name}", task, recipe, dict.fromkeys(peers, 2), or_seconds=QUICK_ENOUGH)
 
 
 def cpu_targets() -> Iterator[Case]:

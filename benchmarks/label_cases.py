@@ -10,14 +10,12 @@ import numpy as np
 
 import gpumetrics as gm
 
-from .case import Case
+from .case import QUICK_ENOUGH, Case, K, M, short
 from .datasets import Inputs, Recipe, converted, labelings
 from .label_tasks import FUNCTIONS, as_codes
 from .machines import Array, Host
 from .peers import Peer
 from .tasks import require_close
-
-K, M = 1_000, 1_000_000
 
 _CHUNK = 10 * M
 _WIDEST_FOR_GENIECLUST = 2 * K  # labels, since it makes a dense table
@@ -196,10 +194,6 @@ def _held(recipe: Recipe, container: str) -> Recipe:
     return _both(recipe, lambda labels: hold(importlib.import_module(module), labels))
 
 
-def _count(n: int) -> str:
-    return f"{n // M}M" if n >= M else f"{n:,}"
-
-
 def _surveyed(row: _Row) -> Case:
     (task, peers, on_integers), recipe = FUNCTIONS[row.function], _SHAPES[row.shape](row.n, row.k)
     if row.container:
@@ -207,9 +201,9 @@ def _surveyed(row: _Row) -> Case:
     is_compact = row.k <= _WIDEST_FOR_GENIECLUST and row.shape != "64-bit IDs"
     if is_compact and (not row.container or row.container.startswith(("int", "uint"))):
         peers = peers | dict.fromkeys(on_integers, 2)
-    parts = row.function, f"{_count(row.n)} labels", f"k = {_count(row.k)}", row.shape, row.container
+    parts = row.function, f"{short(row.n)} labels", f"k = {short(row.k)}", row.shape, row.container
     task = task if row.n > M else replace(task, thinning=None)  # not every container can be thinned
-    return Case(f"Labels: {', '.join(filter(None, parts))}", task, recipe, peers, or_seconds=150e-6)
+    return Case(f"Labels: {', '.join(filter(None, parts))}", task, recipe, peers, or_seconds=QUICK_ENOUGH)
 
 
 def _as_in_memory(inputs: Inputs, value: float) -> str:

@@ -10,13 +10,11 @@ import numpy as np
 import gpumetrics as gm
 
 from . import datasets, tasks
-from .case import Case
+from .case import QUICK_ENOUGH, Case, K, M
 from .datasets import Inputs, Recipe, blobs, converted
 from .machines import Array, Host
 from .peers import GENIECLUST, SCIKIT_LEARN, Peer
 from .tasks import Task, require_close
-
-K, M = 1_000, 1_000_000
 
 _SILHOUETTE = tasks.silhouette()
 _BOTH = SCIKIT_LEARN, GENIECLUST
@@ -46,7 +44,9 @@ _CODED_FIRST = ("64-bit IDs", "string labels")  # genieclust takes only small in
 
 
 def _case(name: str, task: Task, recipe: Recipe, peers: tuple[Peer, ...], memory: bool = False) -> Case:
-    return Case(f"Points: {name}", task, recipe, dict.fromkeys(peers, 2), or_seconds=150e-6, memory=memory)
+    return Case(
+        f"Points: {name}", task, recipe, dict.fromkeys(peers, 2), or_seconds=QUICK_ENOUGH, memory=memory
+    )
 
 
 def _sizes() -> Iterator[Case]:

@@ -1,13 +1,13 @@
 """X read in blocks: from memory maps, under GPUMETRICS_MEMORY, and through a GPU that is too small for it."""
 
 import functools
-import tracemalloc
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import gpumetrics as gm
+from benchmarks.machines import Host
 from gpumetrics._backends import gpu, select_backend
 from gpumetrics._backends.cpu import CpuBackend
 from gpumetrics._backends.runtime import Runtime
@@ -44,12 +44,7 @@ def mapped(folder, X):
 
 def peak_bytes(call):
     """On the host. Make the call once before, so that it compiles nothing."""
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    return Host().peak_bytes(call)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
