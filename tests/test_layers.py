@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MODULES = sorted(path.relative_to(ROOT) for path in (ROOT / "gpumetrics").rglob("*.py"))
 
-LAYERS = ("_backends", "_inputs", "_statistics", "_scores")  # lowest first; public modules come on top
+LAYERS = ("_caching", "_warnings", "_text", "_backends", "_inputs", "_statistics", "_scores")  # lowest first; public modules come on top
 ONLY_IMPORTED_IN = {
     "numba": "gpumetrics/_backends/cpu/",
     "cupy": "gpumetrics/_backends/gpu.py",
@@ -32,7 +32,8 @@ def imports_of(path):
 
 
 def height(parts):
-    return LAYERS.index(parts[1]) if len(parts) > 1 and parts[1] in LAYERS else len(LAYERS)
+    name = parts[1].removesuffix(".py") if len(parts) > 1 else None
+    return LAYERS.index(name) if name in LAYERS else len(LAYERS)
 
 
 def is_allowed(path, name):

@@ -1,28 +1,27 @@
 """How the CPU loops are compiled and cached."""
 
 import contextlib
-import zlib
+import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 import numba.extending
 import numpy as np
 
-# Numba's cache notices changes to a loop's own file only, so the names of the cached files carry this.
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-
+from ..loading import uninterrupted
+from .cache import LoopCache
 
 HELPER_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def loop(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a loop that Python calls: on first use, without the GIL, cached on disk where possible."""
-    function.__qualname__ += f"_{_SOURCES:08x}"
-    compiled = numba.njit(nogil=True, **HELPER_OPTIONS, **options)(function)
-    with contextlib.suppress(RuntimeError):  # nowhere is writable
-        compiled.enable_caching()
+    compiled: Any = numba.njit(nogil=True, **HELPER_OPTIONS, **options)(function)
+    # The dispatcher calls this method for each new signature, whether it then loads or compiles.
+    compiled._compile_for_args = functools.partial(uninterrupted, compiled._compile_for_args)
+    with contextlib.suppress(RuntimeError):  # Numba raises this if no folder is writable.
+        compiled._cache = LoopCache(function)
     return compiled
 
 
