@@ -51,7 +51,7 @@ def time_peer(machine: Host, peer: Peer, task: Task, inputs: Inputs, budget: flo
     runs: list[PeerRun] = []
     spent, note = 0.0, ""
     for work, make_part in _shares(task, inputs):
-        if len(runs) >= 2 and spent + extrapolate(runs, work) > budget:
+        if len(runs) >= 2 and spent + extrapolate(runs[-1], work) > budget:
             break
         part = make_part()
         call = partial(solve, *peer.prepare(part))
@@ -69,19 +69,14 @@ def time_peer(machine: Host, peer: Peer, task: Task, inputs: Inputs, budget: flo
     if runs[-1].work < 1:
         if not note:  # one slow run would be multiplied many times over
             runs[-1] = runs[-1]._replace(seconds=min(runs[-1].seconds, timed(machine, call)[1]))
-        return PeerTiming(runs[-1], extrapolate(runs, 1), note)
+        return PeerTiming(runs[-1], extrapolate(runs[-1], 1), note)
     left = min(budget - spent + runs[-1].seconds, machine.repeat_seconds)
     return PeerTiming(runs[-1], statistics.median(repeated(machine, call, runs[-1].seconds, left)), note)
 
 
-def extrapolate(runs: list[PeerRun], work: float) -> float:
-    """Along the line through the last two runs, so that a peer's fixed costs are not multiplied.
-
-    Never above the last run's own rate, which noise in the one before could otherwise cause.
-    """
-    before, last = runs[-2:]
-    slope = (last.seconds - before.seconds) / (last.work - before.work)
-    return last.seconds + min(max(slope, 0), last.seconds / last.work) * (work - last.work)
+def extrapolate(run: PeerRun, work: float) -> float:
+    """Scale a run by the peer's known growth. A slope fitted to two noisy runs can be off by any factor."""
+    return run.seconds * work / run.work
 
 
 def _shares(task: Task, inputs: Inputs) -> list[tuple[float, Callable[[], Inputs]]]:

@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from benchmarks import cases, floors, plain, tasks
+from benchmarks import cases, floors, plain, tasks, timing
 from benchmarks.__main__ import main
 from benchmarks.case import Case, PeerResult, Result
 from benchmarks.datasets import blobs, labelings
 from benchmarks.machines import Host
 from benchmarks.measure import measure
 from benchmarks.peers import SCIKIT_LEARN, Peer
-from benchmarks.timing import PeerRun, extrapolate
 from tests import reference_points as reference
 
 LABELS, POINTS = labelings(500, 6), blobs(120, 3, 4, "float64")
@@ -84,14 +83,12 @@ def test_a_peer_without_time_is_scaled_and_marked(machine):
     assert (peer.status, peer.scaled) == ("right", "scaled linearly from 40,000 samples")
 
 
-def test_scaling_does_not_multiply_fixed_costs():
-    runs = [PeerRun((), None, work, seconds=3 + 100 * work) for work in (0.01, 0.04)]
-    assert extrapolate(runs, 1) == pytest.approx(103)
-
-
-def test_scaling_does_not_multiply_noise():
-    runs = [PeerRun((), None, 0.01, seconds=0.1), PeerRun((), None, 0.04, seconds=4)]
-    assert extrapolate(runs, 1) == pytest.approx(100)
+def test_a_peer_is_scaled_by_its_known_growth_whatever_its_smaller_runs_took(machine, monkeypatch):
+    seconds = iter([0.9, 0.5, 0.5])  # for 2,000 points, and twice for 4,000
+    monkeypatch.setattr(timing, "timed", lambda machine, call: (None, next(seconds)))
+    idle = replace(SCIKIT_LEARN, find=lambda module, task: lambda *_: None)
+    found = timing.time_peer(machine, idle, cases.SILHOUETTE, blobs(64_000, 2, 3)(machine), budget=0)
+    assert found.seconds == pytest.approx(0.5 * 16**2)
 
 
 def test_floors(machine, monkeypatch):
