@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ._backends import Array, BackendName, select_backend
+from ._backends import Array, BackendName, select_backend, thread_limit
 from ._inputs.clusterings import read_clusterings
-from ._inputs.labels import Labels, Missing, check_noise, read_labels, require_same_length
+from ._inputs.labels import Labels, Missing, read_labels, require_same_length
 from ._inputs.metrics import Metric, MetricName, read_metric
+from ._inputs.noise import check_noise
 from ._inputs.points import Points, is_sparse, read_points, whereabouts
 from ._scores.catalog import CATALOG, DEFAULT_LABEL_SCORES, DEFAULT_POINT_SCORES, Score, find_score
 from ._scores.information import AverageMethod, check_average_method
@@ -71,40 +72,43 @@ def evaluate(
     >>> table.best("silhouette")
     'two'
     """
-    check_average_method(average_method)
-    check_noise(noise)
-    distance, points = read_metric(metric, kwds), None if X is None else read_points(X)
-    wanted = _wanted_scores(scores, points, labels_true is not None, distance)
-    of_labels = [score for score in wanted if score.needs == "labels_true"]
-    of_points = [score.name for score in wanted if score.needs == "X"]
-    read = read_clusterings(clusterings, missing, X=X, labels_true=labels_true)
-    arrays, m, n = read.arrays, len(read.names), read.n_samples
-    if labels_true is not None:
-        truth = read_labels(labels_true, "labels_true", missing)
-        require_same_length("labels_true", len(truth), "clusterings", n)
-        arrays.append(truth.values)
-    if points is not None:
-        require_same_length("X", points.shape[0], "clusterings", n)
-    seconds, size = (
-        workload(points, distance if {"silhouette", "dunn"} & {*of_points} else None) if of_points else (0, 0)
-    )
-    options: dict[str, Any] = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
-    options |= {
-        "core_seconds": m * seconds + counting_seconds(m, n),
-        "copy_bytes": size + sum(array.nbytes for array in arrays),
-    }
-    sweeps = []
-    with select_backend(backend, whereabouts(points), *arrays, **options) as runtime:
-        if of_points:
-            sweeps.append(score_points(PointSet(runtime, points, distance), read, of_points, noise))
-        if of_labels:
-            runtime.progress.expect(counting_seconds(m, n))
-            sweeps.append(
-                score_against_truth(
-                    runtime, truth, read, of_labels, average_method=average_method, noise=noise
+    with thread_limit(n_jobs):
+        check_average_method(average_method)
+        check_noise(noise)
+        distance, points = read_metric(metric, kwds), None if X is None else read_points(X)
+        wanted = _wanted_scores(scores, points, labels_true is not None, distance)
+        of_labels = [score for score in wanted if score.needs == "labels_true"]
+        of_points = [score.name for score in wanted if score.needs == "X"]
+        read = read_clusterings(clusterings, missing, noise, X=X, labels_true=labels_true)
+        arrays, m, n = read.arrays, len(read.names), read.n_samples
+        if labels_true is not None:
+            truth = read_labels(labels_true, "labels_true", missing)
+            require_same_length("labels_true", len(truth), "clusterings", n)
+            arrays.append(truth.values)
+        if points is not None:
+            require_same_length("X", points.shape[0], "clusterings", n)
+        seconds, size = (
+            workload(points, distance if {"silhouette", "dunn"} & {*of_points} else None)
+            if of_points
+            else (0, 0)
+        )
+        options: dict[str, Any] = {"working_memory": working_memory, "progress": progress}
+        options |= {
+            "core_seconds": m * seconds + counting_seconds(m, n),
+            "copy_bytes": size + sum(array.nbytes for array in arrays),
+        }
+        sweeps = []
+        with select_backend(backend, whereabouts(points), *arrays, **options) as runtime:
+            if of_points:
+                sweeps.append(score_points(PointSet(runtime, points, distance), read, of_points, noise))
+            if of_labels:
+                runtime.progress.expect(counting_seconds(m, n))
+                sweeps.append(
+                    score_against_truth(
+                        runtime, truth, read, of_labels, average_method=average_method, noise=noise
+                    )
                 )
-            )
-    return _table(read.names, wanted, sweeps)
+        return _table(read.names, wanted, sweeps)
 
 
 def _wanted_scores(

@@ -1,7 +1,7 @@
 """Two labelings, counted once and scored on demand."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import nullcontext
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -9,12 +9,16 @@ import numpy as np
 
 from ._backends import Backend, BackendName, select_backend
 from ._backends.label_loops import COLUMN_NOISE, NOISE_COLUMN, SAMPLES
-from ._inputs.labels import Labels, Missing, check_noise, read_label_pair
+from ._caching import cached_property
+from ._inputs.labeling import as_objects
+from ._inputs.labels import Labels, Missing, read_label_pair
+from ._inputs.noise import check_noise
 from ._scores.catalog import LABEL_SCORES, Score, find_score
 from ._scores.information import AverageMethod, check_average_method
+from ._statistics.contingency import merged, with_part
 from ._statistics.counting import named_table_of
 from ._statistics.matching import best_matching
-from ._statistics.named_table import NamedTable, add_tables, split_keys
+from ._statistics.named_table import NamedTable, add_tables, require_addable, split_keys
 from ._statistics.scatter import Scattered, most_scattered
 from ._statistics.tables import Tables
 from .external._common import backend_for
@@ -66,7 +70,7 @@ def compare(
     """
     check_average_method(average_method)
     check_noise(noise)
-    true, pred = read_label_pair(labels_true, labels_pred, missing)
+    true, pred = read_label_pair(labels_true, labels_pred, missing, noise)
     with backend_for(backend, progress, true, pred) as chosen:
         return Comparison(named_table_of(chosen, true, pred), len(true), noise, average_method, chosen)
 
@@ -86,12 +90,24 @@ class Comparison:
         average_method: str,
         backend: Backend | None = None,
     ) -> None:
-        self._table = table
+        self._addends = [table]  # A sum leaves tables of unlike sizes apart until it is read.
         self._n_given = n_given  # dropped samples included
         self._noise = noise
         self._average_method = average_method
-        with nullcontext(backend) if backend else select_backend("auto", table.counts) as chosen:
-            self._tables = table.tables(chosen, noise)
+        if backend:
+            self._tables = table.tables(backend, noise)
+
+    @property
+    def _table(self) -> NamedTable:
+        if len(addends := self._addends) > 1:
+            with select_backend("auto", *(table.counts for table in addends)) as chosen:
+                addends = self._addends = [merged(partial(add_tables, chosen), addends)]
+        return addends[0]
+
+    @cached_property
+    def _tables(self) -> Tables:
+        with select_backend("auto", self._table.counts) as chosen:
+            return self._table.tables(chosen, self._noise)
 
     @property
     def n_samples(self) -> int:
@@ -125,7 +141,9 @@ class Comparison:
         by_cluster = np.full(len(clusters), -1)
         by_cluster[columns] = np.where(is_noise, -1, rows)
         is_matched = by_cluster >= 0
-        return dict(zip(clusters[is_matched].tolist(), classes[by_cluster[is_matched]].tolist(), strict=True))
+        return dict(
+            zip(as_objects(clusters[is_matched]), as_objects(classes[by_cluster[is_matched]]), strict=True)
+        )
 
     def splits(self, n: int = 10) -> list[Scattered]:
         """Up to `n` classes, with the most samples outside their main cluster first."""
@@ -151,8 +169,14 @@ class Comparison:
         n_given = self._n_given + other._n_given
         if n_given >= 2**63:
             raise ValueError("The comparisons hold 2**63 samples or more between them, which is too many.")
-        with select_backend("auto", self._table.counts, other._table.counts) as chosen:
-            return Comparison(add_tables(chosen, self._table, other._table), n_given, *settings, chosen)
+        addends, others = self._addends, other._addends
+        require_addable(addends[0], others[0])
+        with select_backend("auto", *(table.counts for table in addends + others)) as chosen:
+            for table in others:
+                addends = with_part(partial(add_tables, chosen), addends, table, lambda each: len(each.keys))
+        total = Comparison(addends[0], n_given, *settings)
+        total._addends = addends
+        return total
 
     def __radd__(self, other: int) -> "Comparison":
         return self if isinstance(other, int) and other == 0 else NotImplemented

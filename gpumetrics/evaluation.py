@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ._backends import imported
 from ._scores.catalog import CATALOG
 from ._text import printable
 
@@ -66,8 +67,7 @@ class Evaluation:
 
     def to_pandas(self) -> Any:
         """A data frame with the names as its index."""
-        import pandas
-
+        pandas = imported("pandas")
         return pandas.DataFrame(self._values, pandas.Index(self.names), copy=True)
 
     def __repr__(self) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ._backends import BackendName, select_backend
 from ._inputs.clusterings import read_clusterings
-from ._inputs.labels import Missing, check_noise
+from ._inputs.labels import Missing
+from ._inputs.noise import check_noise
 from ._scores.catalog import LABEL_SCORES, find_score
 from ._scores.information import AverageMethod, check_average_method
 from ._scores.label_sweep import score_all_pairs
@@ -58,7 +59,7 @@ def agreement(
     found = find_score(score, "score", LABEL_SCORES)
     check_average_method(average_method)
     check_noise(noise)
-    read = read_clusterings(clusterings, missing)
+    read = read_clusterings(clusterings, missing, noise)
     seconds = counting_seconds(len(read.names) ** 2 // 2, read.n_samples)
     size = sum(array.nbytes for array in read.arrays)
     with select_backend(

@@ -102,3 +102,9 @@ def test_a_helper_whose_handover_was_interrupted_leaves(monkeypatch):
     threads_of_one_map(2)
     crew._idle.clear()
     assert helpers_leave()
+
+
+def test_each_task_runs_once():
+    runs = []
+    crew.map_with_helpers(runs.append, range(50_000), 4)
+    assert sorted(runs) == list(range(50_000))

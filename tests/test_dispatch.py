@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gpumetrics as gm
-from gpumetrics._backends import gpu, select_backend
+from gpumetrics._backends import gpu, select_backend, thread_limit
 from gpumetrics._inputs.arrays import as_array
 
 from .emulator import stand_in
@@ -35,6 +35,22 @@ class ForeignTensor:
 
     def __len__(self):
         return self.shape[0]
+
+
+class TensorOnAGpu:
+    """What PyTorch shows of a tensor on a CUDA or a ROCm device."""
+
+    is_cuda, requires_grad = True, False
+
+    def __init__(self, array, device_type):
+        self.shape, self.cpu, self.detach = array.shape, lambda: array, lambda: self
+        self.__dlpack_device__ = lambda: (device_type, 0)
+
+    def __len__(self):
+        return self.shape[0]
+
+    def __array__(self, *_, **__):
+        raise TypeError("Copy the tensor to the host first.")
 
 
 @pytest.fixture
@@ -88,6 +104,13 @@ def test_cuda_without_a_gpu_says_what_to_install(no_cupy):
         gm.silhouette_score(X, PRED, backend="cuda")
 
 
+@pytest.mark.parametrize("device_type", [2, 10], ids=["CUDA", "ROCm"])
+@pytest.mark.parametrize("asked", ["auto", "cpu"])
+def test_a_tensor_that_cupy_cannot_take_is_copied_to_the_host(no_cupy, device_type, asked):
+    points, labels = TensorOnAGpu(X, device_type), TensorOnAGpu(PRED, device_type)
+    assert_allclose(gm.silhouette_samples(points, labels, backend=asked), SILHOUETTES)
+
+
 def test_auto_without_a_gpu_takes_the_cpu(no_cupy):
     assert select_backend("auto", X, core_seconds=1e6).name == "cpu"
 
@@ -96,7 +119,8 @@ def test_auto_without_a_gpu_takes_the_cpu(no_cupy):
     ("core_seconds", "copy_bytes", "expected"), [(1e-3, 0, "cpu"), (10, 2**20, "cuda"), (10, 2**40, "cpu")]
 )
 def test_auto_moves_host_input_when_the_work_repays_the_copy(emulator, core_seconds, copy_bytes, expected):
-    chosen = select_backend("auto", X, core_seconds=core_seconds, copy_bytes=copy_bytes, n_jobs=1)
+    with thread_limit(1):
+        chosen = select_backend("auto", X, core_seconds=core_seconds, copy_bytes=copy_bytes)
     assert chosen.name == expected
 
 
@@ -139,7 +163,7 @@ def test_one_device_input_is_enough_for_auto(cupy):
 @pytest.mark.backends("emulated", "cuda")
 def test_dlpack_input_is_not_copied(cupy):
     column = cupy.arange(12).reshape(6, 2)[:, 1]
-    shared = as_array(ForeignTensor(column))
+    shared = as_array(ForeignTensor(column), "X")
     assert (shared.data.ptr, shared.strides) == (column.data.ptr, column.strides)
 
 

@@ -84,6 +84,7 @@ def test_other_metrics_and_containers(backend, shared, metric, working_memory):
     table = gm.evaluate(runs, X, working_memory=working_memory, **options)
     assert table.columns == ["silhouette", "n_clusters", "coverage"]
     assert_allclose(table["silhouette"], [gm.silhouette_score(X, run, **options) for run in runs], 0, 1e-12)
+    assert bool(shared) == (metric != "cosine")  # Its closed form needs no tiles.
 
 
 @pytest.mark.parametrize("is_shared", [False, True])

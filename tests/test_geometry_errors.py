@@ -1,6 +1,7 @@
 """Degenerate input gets a defined score. Bad input is refused, with a message that names the argument."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -22,6 +23,18 @@ def with_entry(array, value):
     return changed
 
 
+class Annotated:
+    """Like an AnnData, it has a shape and rows, but is no matrix."""
+
+    shape = POINTS.shape
+
+    def __len__(self):
+        return len(POINTS)
+
+    def __getitem__(self, row):
+        raise AssertionError("A row was read.")
+
+
 BAD_DATA = {
     "nan": (with_entry(POINTS, np.nan), LABELS, "X.*NaN"),
     "inf": (with_entry(POINTS, np.inf), LABELS, "X.*inf"),
@@ -41,6 +54,13 @@ BAD_DATA = {
     "none-in-a-list": ([*POINTS[:-1].tolist(), [1.0, None]], LABELS, "X"),
     "set-in-a-list": ([*POINTS[:-1].tolist(), {1.0, 2.0}], LABELS, "X"),
     "text-in-a-list": ([*POINTS[:-1].tolist(), [1.0, "2"]], LABELS, "X"),
+    "complex-in-a-list": ([*POINTS[:-1].tolist(), [1.0, np.complex64(1j)]], LABELS, "X"),
+    "complex-among-objects": (with_entry(POINTS.astype(object), np.complex128(1j)), LABELS, "X.*complex"),
+    "short-arrow-row": (pa.array([*POINTS[:-1].tolist(), [1.0]]), LABELS, "different lengths"),
+    "null-arrow-row": (pa.array([*POINTS[:-1].tolist(), None]), LABELS, "null"),
+    "null-in-an-arrow-row": (pa.array([*POINTS[:-1].tolist(), [1.0, None]]), LABELS, "X.*NaN"),
+    "arrow-numbers": (pa.array(POINTS[:, 0]), LABELS, "X must be 2-D"),
+    "arrow-images": (pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((8, 2, 2))), LABELS, "flattening"),
     "nan-label": (POINTS, np.r_[LABELS[:-1], np.nan], "labels"),
     "none-label": (POINTS, [*"aaabbbc", None], "labels"),
 }
@@ -57,6 +77,10 @@ BAD_METRICS = {
     "nan-distance": (with_entry(MATRIX, np.nan), {"metric": "precomputed"}, "NaN"),
     "callable-gives-nan": (POINTS, {"metric": lambda u, v: np.nan}, "NaN"),
     "sparse-nan": (sparse.csr_array(with_entry(POINTS, np.nan)), {}, "NaN"),
+    "scales-of-distances": (with_entry(MATRIX * 1e-300, 1e300), {"metric": "precomputed"}, "1e400"),
+    "scales-under-a-root": (with_entry(POINTS * 1e-300, 1e300), {"metric": "minkowski", "p": 0.5}, "1e400"),
+    "scales-when-squared": (with_entry(POINTS * 1e-300, 1e300), {"metric": "sqeuclidean"}, "1e400"),
+    "scales-in-a-sparse-row": (sparse.csr_array(np.c_[POINTS, [1e300] * 8]), {}, "1e280"),
     "zero-jobs": (POINTS, {"n_jobs": 0}, "n_jobs"),
     "zero-memory": (POINTS, {"working_memory": 0}, "working_memory"),
 }
@@ -74,6 +98,14 @@ class TestEveryFunction:
     def test_points_must_be_real_numbers(self, function, X):
         with pytest.raises((TypeError, ValueError), match="X"):
             getattr(gm, function)(X, LABELS)
+
+    def test_a_container_that_is_no_matrix_is_refused_unread(self, function):
+        with pytest.raises(TypeError, match=r"X must be an array, not Annotated.*obsm"):
+            getattr(gm, function)(Annotated(), LABELS)
+
+    def test_scales_too_far_apart_are_refused(self, function):
+        with pytest.raises(ValueError, match="at most 1e400"):
+            getattr(gm, function)(with_entry(POINTS * 1e-300, 1e300), np.r_[LABELS[:-1], 3])
 
     def test_unknown_back_end(self, function):
         with pytest.raises(ValueError, match="backend"):
@@ -144,3 +176,19 @@ class TestDegenerateInput:
 def test_rounding_on_a_precomputed_diagonal_is_accepted():
     score = gm.silhouette_score(MATRIX + 1e-15 * np.eye(8), LABELS, metric="precomputed")
     assert score == pytest.approx(reference.silhouette(POINTS, LABELS).score, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "metric", [{}, {"metric": "sqeuclidean"}, {"metric": "minkowski", "p": 0.5}], ids=str
+)
+def test_the_widest_range_of_scales_is_computed(metric):
+    X, labels = with_entry(POINTS * 1e-199, 1e200), np.r_[LABELS[:-1], 3]
+    check_silhouette(X, labels, **metric)
+    check_score("dunn_score", X, labels, **metric)
+    check_score("davies_bouldin_score", X, labels)
+
+
+def test_tiny_sparse_values_beside_others_do_no_harm():
+    X = np.c_[POINTS, LABELS * 1e-300]
+    expected = reference.silhouette(X, LABELS).score
+    assert gm.silhouette_score(sparse.csr_array(X), LABELS) == pytest.approx(expected, abs=1e-9)

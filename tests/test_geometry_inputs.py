@@ -1,6 +1,7 @@
 """Points and labels as people hold them, and the types that come back."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -105,6 +106,30 @@ def test_pandas():
 @pytest.mark.parametrize("as_rows", [list, np.ndarray.tolist])
 def test_a_pandas_column_of_embeddings(as_rows):
     check_host_input(pytest.importorskip("pandas").Series(as_rows(X)), LABELS)
+
+
+ARROW_COLUMNS = {
+    "lists": lambda rows: pa.array(rows.tolist()),
+    "large lists": lambda rows: pa.array(rows.tolist(), pa.large_list(pa.int64())),
+    "a slice": lambda rows: pa.array([[0.0], *rows.tolist()])[1:],
+    "a slice of fixed size": lambda rows: pa.array([[0] * 6, *rows.tolist()], pa.list_(pa.float64(), 6))[1:],
+    "chunks": lambda rows: pa.chunked_array([rows[:7].tolist(), rows[7:].tolist()]),
+    "tensors": pa.FixedShapeTensorArray.from_numpy_ndarray,
+}
+
+
+@pytest.mark.parametrize("hold", ARROW_COLUMNS.values(), ids=ARROW_COLUMNS)
+def test_an_arrow_column_of_embeddings(hold):
+    pandas = pytest.importorskip("pandas")
+    check_host_input(hold(X), LABELS)
+    check_host_input(pandas.Series(pandas.arrays.ArrowExtensionArray(hold(X))), LABELS)
+
+
+def test_a_polars_column_of_embeddings():
+    polars = pytest.importorskip("polars")
+    check_host_input(polars.Series(X.tolist()), LABELS)
+    check_host_input(polars.Series(list(X), dtype=polars.Object), LABELS)
+    check_host_input(polars.Series(X.astype(np.float32)), LABELS, np.float32)
 
 
 def test_polars():

@@ -3,6 +3,7 @@
 import array
 import datetime
 import enum
+import uuid
 from collections import Counter
 from importlib import import_module
 
@@ -38,6 +39,12 @@ def torch(values, dtype):
 
 def in_chunks(values):
     return [pa.array(values[:7]), pa.array(values[7:])]
+
+
+def as_uuids(numbers):
+    return pa.array(
+        [None if number is None else uuid.UUID(int=number).bytes for number in numbers], pa.uuid()
+    )
 
 
 # Each keeps the order of the integers.
@@ -84,6 +91,13 @@ CONTAINERS = {
     "Polars strings": lambda y: polars(WORDS[y]),
     "Polars categorical": lambda y: polars(WORDS[y], "Categorical"),
     "Polars enum": lambda y: polars(WORDS[y]).cast(library("polars").Enum(UNSORTED)),
+    "Polars objects": lambda y: polars([uuid.UUID(int=int(label)) for label in y], "Object"),
+    "Arrow UUIDs": lambda y: as_uuids(y.tolist()),
+    "Arrow UUIDs in chunks": lambda y: pa.chunked_array([as_uuids(y[:7].tolist()), as_uuids(y[7:].tolist())]),
+    "pandas UUIDs": lambda y: pandas(library("pandas").arrays.ArrowExtensionArray(as_uuids(y.tolist()))),
+    "Arrow JSON": lambda y: pa.array(WORDS[y], pa.json_()),
+    "an unused category of another type": lambda y: library("pandas").Categorical(WORDS[y], [-1, *UNSORTED]),
+    "an unused infinity": lambda y: pa.DictionaryArray.from_arrays(y, [0, 1, 2, 3, 4, np.inf]),
     "PyTorch": lambda y: torch(y, "int32"),
     "PyTorch with a gradient": lambda y: torch(y, "bfloat16").requires_grad_(),
     "list of PyTorch scalars": lambda y: list(torch(y, "int64")),
@@ -135,6 +149,8 @@ WITH_MISSING = {
     "Arrow strings": lambda y: pa.array(with_gaps(WORDS[y])),
     "Arrow dictionary": lambda y: pa.array(with_gaps(WORDS[y])).dictionary_encode(),
     "Arrow null in the dictionary": lambda y: pa.array(with_gaps(WORDS[y])).dictionary_encode("encode"),
+    "Arrow UUIDs": lambda y: as_uuids(with_gaps(y)),
+    "Polars objects": lambda y: polars(with_gaps(y + 0.5), "Object"),
     "pandas NA": lambda y: with_gaps(y, library("pandas").NA),
     "pandas nullable": lambda y: pandas(with_gaps(y + 2**60), "Int64"),
     "pandas strings": lambda y: pandas(with_gaps(WORDS[y]), "string"),
@@ -196,6 +212,34 @@ def test_pandas_indexes_must_agree():
     assert gm.adjusted_rand_score(true, shuffled.to_numpy()) == -0.5
 
 
+def test_the_remedy_for_a_default_index_is_to_match_by_position():
+    shuffled, fresh = pandas([0, 0, 1, 1]).iloc[[0, 2, 1, 3]], pandas([0, 1, 0, 1])
+    with pytest.raises(ValueError, match=r"Either match them by position with labels_pred.to_numpy\(\)"):
+        gm.adjusted_rand_score(shuffled, fresh)
+    with pytest.raises(ValueError, match="Either align them by index"):
+        gm.adjusted_rand_score(fresh, shuffled)
+
+
+@pytest.mark.parametrize("unit", ["M8[D]", "M8[ns]", "m8[ns]", "m8[Y]"])
+def test_times_come_back_as_times(unit):
+    times = np.array([5, 5, 5, 9]).astype(unit)
+    found = gm.compare(times, times[::-1]) + gm.compare(times[:1], times[:1])
+    details = gm.silhouette(np.arange(4)[:, None], times)
+    labels = [*found.mapping(), *found.mapping().values(), found.splits()[0].label, *found.merges()[0].parts]
+    for label in [*labels, *details.by_cluster]:
+        assert type(label) is not int
+        assert np.array(label).astype(unit) in times
+
+
+def test_uuids_come_back_as_uuids():
+    assert gm.compare(as_uuids([7, 7, 9]), [0, 0, 1]).mapping() == {0: uuid.UUID(int=7), 1: uuid.UUID(int=9)}
+
+
+def test_comparisons_whose_labels_have_no_common_order_do_not_add():
+    with pytest.raises(TypeError, match="cannot be ordered together"):
+        gm.compare([frozenset("a")], [0]) + gm.compare([frozenset("b")], [1])
+
+
 Colour = enum.Enum("Colour", "red green")
 
 
@@ -211,6 +255,9 @@ Colour = enum.Enum("Colour", "red green")
         ([1, "1"], TypeError, "int and str"),
         (["a", b"a"], TypeError, "bytes and str"),
         (np.array([1, "1"], object), TypeError, "int and str"),
+        ([frozenset("a"), frozenset("b")], TypeError, "frozenset, which cannot be ordered"),
+        ([0.5, np.complex128(1j)], TypeError, "complex128 and float"),
+        (pa.FixedShapeTensorArray.from_numpy_ndarray(np.eye(2)), ValueError, "1-D"),
         (list(Colour), TypeError, "cannot be ordered"),
         (np.array([0, np.inf]), ValueError, "infinity"),
         ([0.5, float("inf")], ValueError, "infinity"),

@@ -25,7 +25,7 @@ TEXT_TYPES = ["string", "large_string", "string_view", "binary", "large_binary",
 
 @pytest.fixture(autouse=True)
 def _three_threads_and_short_spans(monkeypatch):
-    monkeypatch.setattr("gpumetrics._backends.dispatch._thread_count", lambda n_jobs: 3)
+    monkeypatch.setattr("gpumetrics._backends.dispatch.thread_count", lambda: 3)
     monkeypatch.setattr(numbering, "_SHORTEST_SPAN", 300)
     monkeypatch.setattr(numbering, "_LONGEST_SPAN", 1100)
 

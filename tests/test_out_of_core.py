@@ -10,6 +10,7 @@ import gpumetrics as gm
 from benchmarks.machines import Host
 from gpumetrics._backends import gpu, select_backend
 from gpumetrics._backends.cpu import CpuBackend
+from gpumetrics._backends.deferred import Deferred
 from gpumetrics._backends.runtime import Runtime
 from gpumetrics._backends.work import Rule
 from gpumetrics._statistics.geometry import diameter, extremes, matrices, separation
@@ -66,6 +67,8 @@ def test_every_score_in_blocks(backend, in_blocks, kind):
 
 @pytest.mark.parametrize("cells", [separation._cluster_cells, separation._spatial_cells])
 def test_dunn_by_bounds_in_blocks(backend, in_blocks, monkeypatch, cells):
+    searched = []
+
     def by_cells(space):
         found, search = extremes.Extreme(Rule.NEAREST), cells(space)
         search.search(found)
@@ -73,13 +76,16 @@ def test_dunn_by_bounds_in_blocks(backend, in_blocks, monkeypatch, cells):
         search.seed(again)
         search.search(again)
         assert again.distance == found.distance
+        searched.append(type(space.points))
         return found.distance
 
     monkeypatch.setattr(separation, "_PILOT_ROWS", 1)
     monkeypatch.setattr(separation, "_spatial_count", lambda space: 5)
     monkeypatch.setattr(diameter, "_repays_bounds", lambda space, plain_seconds: True)
     monkeypatch.setattr("gpumetrics._statistics.geometry.dunn.separation", by_cells)
+    monkeypatch.setattr("gpumetrics._statistics.geometry.dunn.seconds", lambda *_: np.inf)
     check_score("dunn_score", *blobs(260, 3, 4, box=30))
+    assert searched == [Deferred]
 
 
 @pytest.mark.parametrize("metric", OTHER_METRICS)
@@ -220,21 +226,23 @@ def test_a_host_array_streams_through_a_smaller_gpu(leave_free, score, options):
 
 
 @pytest.mark.backends("emulated", "cuda")
-@pytest.mark.parametrize("score", ["silhouette_samples", "davies_bouldin_score", "adjusted_rand_score"])
+@pytest.mark.parametrize(
+    "score", ["silhouette_samples", "davies_bouldin_score", "adjusted_rand_score", "contingency_matrix"]
+)
 def test_running_out_of_device_memory_is_clear_and_passes(leave_free, score):
     X, labels = blobs(300, 3, 5)
-    inputs = (labels // 2, labels) if score == "adjusted_rand_score" else (X, labels)
+    inputs = (labels // 2, labels) if score.startswith(("adjusted", "contingency")) else (X, labels)
     expected, failures = getattr(gm, score)(*inputs), 0
+    pool = gpu.require_cupy().get_default_memory_pool()
     for size in 2 ** np.arange(9, 19):
         leave_free(int(size))
+        before = pool.used_bytes()
         try:
             assert getattr(gm, score)(*inputs) == pytest.approx(expected, abs=1e-5)
         except MemoryError as error:
             assert "GPUMETRICS_MEMORY" in str(error)
             failures += 1
-            held = gpu.require_cupy().get_default_memory_pool().used_bytes()
-            del error
-            assert held == gpu.require_cupy().get_default_memory_pool().used_bytes()
+            assert pool.used_bytes() == before
     assert 0 < failures < 10
     leave_free(2**30)
     assert_array_equal(getattr(gm, score)(*inputs), expected)

@@ -252,8 +252,21 @@ def test_cards_without_tensor_cores_take_direct_differences(backend, emulator, f
 
 @pytest.mark.backends("emulated")
 @pytest.mark.parametrize("score", SCORES)
-def test_launches_and_waits_do_not_grow_with_the_clusters(backend, emulator, force, score):
+def test_launches_and_waits_do_not_grow_with_the_clusters(backend, emulator, force, monkeypatch, score):
     force("variance")
+    searched = []
+
+    def by_cells(space):
+        found, search = extremes.Extreme(Rule.NEAREST), separation._cluster_cells(space)
+        search.seed(found)
+        search.search(found)
+        searched.append(space.k)
+        return found.distance
+
+    monkeypatch.setattr(separation, "_FIRST_PAIRS", 3)
+    monkeypatch.setattr(diameter, "_repays_bounds", lambda space, plain_seconds: True)
+    monkeypatch.setattr(dunn, "separation", by_cells)
+    monkeypatch.setattr(dunn, "seconds", lambda *_: np.inf)
     counts = []
     for k in (3, 150):
         X, labels = np.random.default_rng(0).normal(size=(600, 2)), np.arange(600) % k
@@ -261,3 +274,4 @@ def test_launches_and_waits_do_not_grow_with_the_clusters(backend, emulator, for
         getattr(gm, score)(X, labels)
         counts.append([emulator.launches.total() - launches, emulator.synchronisations - waits])
     assert (np.array(counts[1]) <= counts[0]).all()
+    assert searched == [3, 150] * (score == "dunn_score")

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
+from .._warnings import local_filter
+
 Delayed: TypeAlias = Any  # Dask is optional
 
 _FAN_IN = 8
@@ -52,6 +54,15 @@ def task(function: Callable[..., Any], *inputs: Any, **settings: Any) -> Delayed
     import dask
 
     return dask.delayed(functools.partial(function, **settings), pure=False)(*inputs)
+
+
+def compute(*tasks: Delayed) -> tuple[Any, ...]:
+    """Run tasks on the active scheduler."""
+    import dask
+
+    # Row numbers make our graphs large. Scattering them, as Dask advises, would lose them with their worker.
+    with local_filter("ignore", "Sending large graph"):
+        return dask.compute(*tasks, optimize_graph=False)
 
 
 def merge_in_tree(merge: Callable[[Any, Any], Any], tasks: Sequence[Delayed]) -> Delayed:

@@ -45,15 +45,22 @@ _idle: list[_Helper] = []
 def map_with_helpers(function: Callable[[Task], Result], tasks: Sequence[Task], helpers: int) -> list[Result]:
     """The caller works too, and waits only for helpers that came in time to take a task."""
     results: list[Any] = [None] * len(tasks)
-    waiting, errors = iter(range(len(tasks))), []
+    # A deque hands out each task once, even without the GIL. A shared iterator does not.
+    waiting, errors = deque(range(len(tasks))), []
+
+    def next_task() -> int | None:
+        try:
+            return waiting.popleft()
+        except IndexError:
+            return None
 
     def work() -> None:
         try:
-            for index in waiting:
+            for index in iter(next_task, None):
                 results[index] = function(tasks[index])
         except BaseException as error:
             errors.append(error)
-            deque(waiting, maxlen=0)  # leave nothing for the other threads to start
+            waiting.clear()  # leave nothing for the other threads to start
 
     locks = [threading.Lock() for _ in range(helpers)]
     try:
@@ -61,7 +68,7 @@ def map_with_helpers(function: Callable[[Task], Result], tasks: Sequence[Task], 
             _call_helper((lock, work))
         work()
     finally:
-        deque(waiting, maxlen=0)
+        waiting.clear()
         for lock in locks:
             with lock:
                 pass

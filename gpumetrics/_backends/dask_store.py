@@ -1,14 +1,15 @@
 """Runs jobs as Dask tasks, beside the chunks whose rows they read."""
 
 import collections
-import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from .chunks import Delayed, aligned_chunks, constant, merge_in_tree, task
+from .._caching import cached_property
+from .chunks import Delayed, aligned_chunks, compute, constant, merge_in_tree, task
+from .cores import thread_limit
 from .dispatch import BackendName, select_backend
 from .interface import Backend
 from .runtime import Array
@@ -28,7 +29,7 @@ class DaskStore(Store):
         self.bounds = np.array([0, *(chunk.rows.stop for chunk in chunks)])
         self._chunks = [chunk.parts[0] for chunk in chunks]
 
-    @functools.cached_property
+    @cached_property
     def slots(self) -> int:  # type: ignore[override]
         import dask.base
         import dask.system
@@ -92,16 +93,12 @@ def _shared_arrays(jobs: list[Job]) -> dict[int, Delayed]:
 
 
 def _computed(backend: Backend, tasks: list[Delayed]) -> tuple[Any, ...]:
-    import dask
-
     backend.synchronize()  # tasks read our arrays from other threads, and so on other streams
-    # Row numbers make the graphs large. Scattering them instead would lose them with their worker.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        return dask.compute(*tasks, optimize_graph=False)
+    return compute(*tasks)
 
 
 def _pick_rows(chunk: Array, rows: np.ndarray) -> Array:
-    with select_backend("auto", chunk, n_jobs=1) as backend:
+    with thread_limit(1), select_backend("auto", chunk) as backend:
         return picked(chunk, backend.asarray(rows))
 
 
@@ -114,7 +111,7 @@ def _run_job(
     workspace: int,
 ) -> Any:
     # One thread, because the scheduler runs a task on every core.
-    with select_backend(name, pieces[0], n_jobs=1, working_memory=workspace / 2**20) as backend:
+    with thread_limit(1), select_backend(name, pieces[0], working_memory=workspace / 2**20) as backend:
         if isinstance(index, slice):
             result = job(backend, backend.asarray(pieces[0][index]), None, *arguments)
         else:

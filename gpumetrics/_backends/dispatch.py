@@ -1,11 +1,12 @@
 """Chooses the back end of a call."""
 
 import os
-from numbers import Integral
 from typing import Literal, TypeAlias
 
+from .cores import thread_count
 from .gpu import gpu_problem
 from .interface import Backend
+from .loading import imported
 from .memory import memory_cap
 from .progress import Progress
 from .runtime import device_of
@@ -21,7 +22,6 @@ def select_backend(
     *inputs: object,
     core_seconds: float = 0.0,
     copy_bytes: int = 0,
-    n_jobs: int | None = None,
     working_memory: float | None = None,
     progress: bool | None = False,
 ) -> Backend:
@@ -32,19 +32,12 @@ def select_backend(
     """
     requested = choice = _requested(name)
     device = _common_device(inputs)
-    threads = _thread_count(n_jobs)
+    threads = thread_count()
     if choice == "auto":
         repays = core_seconds / threads > _GPU_WORTH_SECONDS + copy_bytes / _COPY_BYTES_PER_SECOND
         choice = "cuda" if device is not None or (repays and not gpu_problem()) else "cpu"
-    backend: Backend
-    if choice == "cuda":
-        from .cuda import CudaBackend
-
-        backend = CudaBackend(device, threads)
-    else:
-        from .cpu import CpuBackend
-
-        backend = CpuBackend(device, threads)
+    package = imported(f"{__package__}.{choice}")
+    backend: Backend = (package.CudaBackend if choice == "cuda" else package.CpuBackend)(device, threads)
     if working_memory is not None:
         if not 0 < working_memory < float("inf"):
             raise ValueError(f"working_memory must be a positive number of MiB, not {working_memory!r}.")
@@ -68,13 +61,3 @@ def _common_device(inputs: tuple[object, ...]) -> int | None:
     if len(devices) > 1:
         raise ValueError(f"The inputs are on different GPUs ({devices}). Move them to one device.")
     return devices.pop() if devices else None
-
-
-def _thread_count(n_jobs: int | None) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    cores = max(1, min(cores, int(os.environ.get("NUMBA_NUM_THREADS") or cores)))
-    if n_jobs is None:
-        return cores
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be a non-zero integer, or None for every core, not {n_jobs!r}.")
-    return min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)

@@ -4,6 +4,8 @@ import functools
 import os
 from typing import Any
 
+from .loading import imported
+
 _INSTALL = (
     "Install an NVIDIA driver, and gpumetrics with the extra for its CUDA version (cuda12 or cuda13), "
     "or pass backend='cpu' or set GPUMETRICS_BACKEND=cpu."
@@ -12,9 +14,7 @@ _INSTALL = (
 
 def load_cupy() -> Any:
     """The one place that imports CuPy, which is optional and slow to load."""
-    import cupy
-
-    return cupy
+    return imported("cupy")
 
 
 @functools.cache

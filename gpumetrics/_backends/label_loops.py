@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .items import Items, Numbering
+from .loading import imported
 from .runtime import Array, Runtime
 
 # The fields of an axis. NOISE is the position whose samples are each a cluster of their own, or -1.
@@ -110,24 +111,20 @@ class LabelLoops(Runtime):
 
     def number_items(self, parts: Sequence[Items]) -> Numbering:
         """Codes for the items of all parts in turn. They are on the host, so the CPU reads them."""
-        from .cpu.numbering import number_items
-
-        return number_items(self, parts)
+        return imported(f"{__package__}.cpu.numbering").number_items(self, parts)
 
     def whole_numbers(self, floats: np.ndarray) -> np.ndarray | None:
         """A host array of float32 or float64 as int32, or None if that would change a value."""
-        from .cpu.numbering import whole_numbers
-
-        return whole_numbers(self, floats)
+        return imported(f"{__package__}.cpu.numbering").whole_numbers(self, floats)
 
     def match(self, layout: np.ndarray, keys: Array, counts: Array) -> Matching:
         """A heaviest matching of rows to columns in each table, given the occupied cells of all.
 
         Each step of the search depends on the last, so every back end leaves it to the CPU.
         """
-        from .cpu.matching import heaviest_matching
-
-        return heaviest_matching(layout, self.to_host(keys), self.to_host(counts))
+        return imported(f"{__package__}.cpu.matching").heaviest_matching(
+            layout, self.to_host(keys), self.to_host(counts)
+        )
 
 
 def joined_bounds(by_part: np.ndarray) -> np.ndarray:

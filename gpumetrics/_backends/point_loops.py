@@ -1,10 +1,10 @@
 """The inner loops over points that each back end implements."""
 
-import functools
 from abc import abstractmethod
 
 import numpy as np
 
+from .._caching import cached_property
 from .runtime import Array, Runtime
 from .work import Compressed, Pairs, RadiusTotals, Rates, Rule, Source
 
@@ -18,12 +18,12 @@ class Groups:
         self.sizes = sizes
         self.starts = np.concatenate(([0], sizes.cumsum()))
 
-    @functools.cached_property
+    @cached_property
     def order(self) -> Array:
         """The rows that are in a cluster, sorted stably by cluster, as int64."""
         return self.backend.sort_rows(self)
 
-    @functools.cached_property
+    @cached_property
     def float_sizes(self) -> Array:
         """`sizes` on the back end, to divide by."""
         return self.backend.asarray(self.sizes.astype(np.float64))

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from .loading import imported
+
 DELAY_SECONDS = 2.0
 
 
@@ -51,10 +53,8 @@ class Progress:
 
     def _draw(self, share: float) -> None:
         if self._bar is None:
-            from tqdm.auto import tqdm
-
             layout = "gpumetrics {percentage:3.0f}%|{bar}| {remaining} left"
-            self._bar = tqdm(total=1.0, initial=share, bar_format=layout)
+            self._bar = imported("tqdm.auto").tqdm(total=1.0, initial=share, bar_format=layout)
         self._bar.update(share - self._bar.n)
 
 

@@ -3,28 +3,46 @@
 import contextlib
 import mmap
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._backends import Array, device_of
-from .._backends.gpu import require_cupy
+from .._backends import Array, device_of, gpu
+from .._warnings import local_filter
+
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__arrow_c_stream__", "__buffer__")
 
 
-def as_array(value: Any) -> Array:
-    """`value` as a CuPy array if it is on a GPU, else as a NumPy array. Shares memory where it can."""
+def as_array(value: Any, name: str) -> Array:
+    """`value` as a CuPy array if CuPy can read it on its GPU, else as a NumPy array. It may share memory."""
     if type(value) is np.ndarray:
         return value
+    require_array(value, name)
     value = _plain_tensor(value)
-    device = device_of(value)
-    if device is None:
-        return np.asarray(value)
-    cupy = require_cupy(device)
-    if isinstance(value, cupy.ndarray):
+    is_tensor = hasattr(value, "is_cuda")
+    device = None if is_tensor and not value.is_cuda else device_of(value)
+    if device is not None and hasattr(value, "get") and isinstance(value, gpu.load_cupy().ndarray):
         return value
-    # DLPack makes the current stream of this device wait for the stream that wrote the tensor.
-    with cupy.cuda.Device(device):
-        return cupy.from_dlpack(value)
+    if device is not None and not gpu.gpu_problem(device):
+        # DLPack makes the current stream of this device wait for the stream that wrote the tensor.
+        with gpu.load_cupy().cuda.Device(device), contextlib.suppress(BufferError):
+            return gpu.load_cupy().from_dlpack(value)
+    return np.asarray(value.cpu() if is_tensor else value)
+
+
+def require_array(value: Any, name: str) -> None:
+    """NumPy walks through any other object that has a length, item by item, and may never end."""
+    if not (isinstance(value, Sequence) or any(hasattr(value, protocol) for protocol in _ARRAY_PROTOCOLS)):
+        raise TypeError(
+            f"{name} must be an array, not {type(value).__name__}. Pass the array that it holds, such as "
+            "adata.obsm['X_pca'] or adata.X for an AnnData."
+        )
+
+
+def refusing_complex() -> contextlib.AbstractContextManager[None]:
+    """Inside, NumPy's complex scalars raise ComplexWarning instead of converting to their real parts."""
+    return local_filter("error", "Casting complex values to real")
 
 
 def on_device_of(array: Array) -> contextlib.AbstractContextManager[Any]:
@@ -59,18 +77,23 @@ def require_same_index(**inputs: object) -> None:
     indexes = [(name, value.index) for name, value in inputs.items() if isinstance(value, kinds)]
     for name, index in indexes[1:]:
         first, expected = indexes[0]
-        if not index.equals(expected):
-            raise ValueError(
-                f"{first} and {name} have different pandas indexes. Align them with "
-                f"{name}.reindex({first}.index), or pass {name}.to_numpy() to match by position."
-            )
+        if index.equals(expected):
+            continue
+        remedies = [
+            f"align them by index with {name}.reindex({first}.index)",
+            f"match them by position with {name}.to_numpy()",
+        ]
+        # A default index only counts the rows, so aligning by it would scramble them.
+        if index.equals(pandas.RangeIndex(len(index))):
+            remedies.reverse()
+        raise ValueError(
+            f"{first} and {name} have different pandas indexes. Either {', or '.join(remedies)}."
+        )
 
 
 def _plain_tensor(value: Any) -> Any:
     """Without a gradient, and with bfloat16, which NumPy lacks, widened to float32."""
     is_bfloat16 = str(getattr(value, "dtype", "")).endswith("bfloat16")
     if hasattr(value, "requires_grad") and hasattr(value, "detach"):
-        value = value.detach()
-        value = value.float() if is_bfloat16 else value
-        return value if value.is_cuda else value.cpu()
+        return value.detach().float() if is_bfloat16 else value.detach()
     return value.astype("float32") if is_bfloat16 else value

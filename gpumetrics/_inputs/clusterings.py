@@ -10,6 +10,7 @@ from .._backends.chunks import is_dask, with_known_shape
 from .arrays import as_array, require_same_index
 from .labeling import Labeling
 from .labels import Missing, check_missing, read_labels, require_same_length
+from .noise import require_noise_type
 
 _FORMS = "a mapping of name to labels, a data frame, a sequence of labelings or an (m, n) array"
 
@@ -35,7 +36,9 @@ class Clusterings(NamedTuple):
         return [labeling.values for labeling in self.labelings] if self.stack is None else [self.stack]
 
 
-def read_clusterings(value: Any, missing: Missing = "raise", **alongside: object) -> Clusterings:
+def read_clusterings(
+    value: Any, missing: Missing = "raise", noise: Any = None, **alongside: object
+) -> Clusterings:
     """Clusterings without names are numbered from 0. Pandas inputs `alongside` must have their index."""
     check_missing(missing)
     columns = _named_columns(value)
@@ -43,13 +46,14 @@ def read_clusterings(value: Any, missing: Missing = "raise", **alongside: object
         value = _checked_stack(value)
         is_plain = not (hasattr(value, "mask") or is_dask(value))
         if is_plain and value.dtype.kind in "iu" and value.dtype.isnative:
+            require_noise_type(Labeling(value), noise, "clusterings")
             return Clusterings(list(range(len(value))), value.shape[1], stack=value)
         columns = [(index, value[index]) for index in range(len(value))]
     elif columns is None:
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):
             raise TypeError(f"clusterings must be {_FORMS}, not {type(value).__name__}.")
         columns = list(enumerate(value))
-    return _read_columns(columns, missing, alongside)
+    return _read_columns(columns, missing, noise, alongside)
 
 
 def _named_columns(value: Any) -> list[tuple[Hashable, Any]] | None:
@@ -66,7 +70,7 @@ def _checked_stack(value: Any) -> Array:
     if is_dask(value):
         stack = with_known_shape(value)
     else:
-        stack = value if isinstance(value, np.ma.MaskedArray) else as_array(value)
+        stack = value if isinstance(value, np.ma.MaskedArray) else as_array(value, "clusterings")
     if stack.ndim != 2 or len(stack) == 0:
         raise ValueError(
             f"clusterings must be {_FORMS}, but has shape {stack.shape}. Put a single clustering in a list."
@@ -80,7 +84,7 @@ def _checked_stack(value: Any) -> Array:
 
 
 def _read_columns(
-    columns: list[tuple[Hashable, Any]], missing: Missing, alongside: dict[str, object]
+    columns: list[tuple[Hashable, Any]], missing: Missing, noise: Any, alongside: dict[str, object]
 ) -> Clusterings:
     names = [name for name, _ in columns]
     if not names:
@@ -93,7 +97,9 @@ def _read_columns(
         )
     arguments = [f"clusterings[{name!r}]" for name in names]
     values = [labels for _, labels in columns]
-    labelings = [read_labels(labels, name, missing) for labels, name in zip(values, arguments, strict=True)]
+    labelings = [
+        read_labels(labels, name, missing, noise) for labels, name in zip(values, arguments, strict=True)
+    ]
     for argument, labeling in zip(arguments, labelings, strict=True):
         require_same_length(arguments[0], len(labelings[0]), argument, len(labeling))
     require_same_index(**alongside, **dict(zip(arguments, values, strict=True)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import select_backend
+from .._backends import imported, select_backend
 from .._backends.items import INLINE, OFFSET, VIEW, Items
 from .encoding import from_dictionary, numbered
 from .labeling import MISSING, Labeling
@@ -21,10 +21,29 @@ _TEXT_FORMS = {  # the form and the stride of each type's second buffer
 }
 
 
+def is_arrow_column(value: Any) -> bool:
+    return hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
+
+
+def as_arrow(column: Any) -> Any:
+    """An Arrow array or chunked array, from any column that exports one, as those of Polars do."""
+    pa = imported("pyarrow")
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return column
+    return pa.chunked_array(column) if hasattr(column, "__arrow_c_stream__") else pa.array(column)
+
+
+def without_extension(column: Any) -> Any:
+    """An Arrow column in its storage type, if it has an extension type."""
+    if not hasattr(column.type, "storage_type"):
+        return column
+    chunks = [chunk.storage for chunk in _chunks(column)]
+    return imported("pyarrow").chunked_array(chunks, column.type.storage_type)
+
+
 def encode_arrow(column: Any, name: str) -> Labeling:
     """An Arrow array or chunked array."""
-    import pyarrow as pa
-
+    pa = imported("pyarrow")
     kind = column.type
     if pa.types.is_nested(kind):
         raise ValueError(f"{name} must be 1-D, with one label per sample, but its type is {kind}.")
@@ -36,7 +55,7 @@ def encode_arrow(column: Any, name: str) -> Labeling:
         return _text_labeling(codes, *contents(), "string" in str(kind), has_nulls)
     if pa.types.is_integer(kind):
         codes, _, contents = numbered([_integer_items(chunk) for chunk in _chunks(column)])
-        return Labeling(codes, contents()[1].view(kind.to_pandas_dtype()), has_nulls)
+        return Labeling(codes, contents()[1].view(str(kind)), has_nulls)
     return _encode_dictionary(column if pa.types.is_dictionary(kind) else column.dictionary_encode(), name)
 
 
@@ -104,8 +123,7 @@ def _text_labeling(
 
 
 def _as_objects(offsets: np.ndarray, data: np.ndarray, is_unicode: bool) -> np.ndarray:
-    import pyarrow as pa
-
+    pa = imported("pyarrow")
     kind = pa.large_string() if is_unicode else pa.large_binary()
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(kind, len(offsets) - 1, buffers).to_numpy(zero_copy_only=False)

@@ -17,7 +17,7 @@ class Counts(NamedTuple):
 def read_counts(table: Any, name: str) -> Counts:
     """A dense table on any device, or a SciPy sparse one."""
     is_sparse = hasattr(table, "tocoo")
-    table = table if is_sparse else as_array(table)
+    table = table if is_sparse else as_array(table, name)
     if table.ndim != 2:
         raise ValueError(
             f"{name} must be a 2-D table of counts, but has shape {table.shape}. "

@@ -1,5 +1,6 @@
 """Labels that are not integers, as positions in a dictionary of the distinct ones."""
 
+import contextlib
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -13,7 +14,7 @@ from .._backends.gpu import require_cupy
 from .._backends.items import Items, Numbering
 from .._backends.runtime import Runtime
 from .arrays import as_integers
-from .labeling import MISSING, Labeling
+from .labeling import MISSING, Labeling, is_ascending
 
 LONGEST_UNHASHED = 256  # labels; fewer do not repay the overhead of the hashing loop
 _CONVERTED_AT_ONCE = 2**20  # objects, between which Ctrl-C gets through
@@ -78,11 +79,13 @@ def encode_objects(labels: Collection[Any], name: str) -> Labeling:
 def from_dictionary(codes: Array, distinct: np.ndarray, name: str, has_nulls: bool = False) -> Labeling:
     """Codes into `distinct`, or MISSING if `has_nulls`. Entries such as NaN and None become MISSING too."""
     keep = ~_is_missing(distinct)
-    if len(distinct) > len(codes):  # a slice of a larger categorical
+    # Finding the unused categories takes a pass, so it is made only where they could matter.
+    if len(distinct) > len(codes) or _problem_with(distinct[keep], name):
         used = np.zeros(len(distinct) + 1, bool)
         used[Runtime.to_host(codes)] = True
         keep &= used[:-1]
-    _require_labels(distinct[keep], name)
+        if problem := _problem_with(distinct[keep], name):
+            raise problem
     if keep.all():
         return Labeling(codes, distinct, has_nulls)
     positions = np.where(keep, np.cumsum(keep) - 1, MISSING).astype(np.int32)
@@ -107,20 +110,22 @@ def _is_missing(distinct: np.ndarray) -> np.ndarray:
     return (distinct != distinct) | np.equal(distinct, np.array(None))
 
 
-def _require_labels(distinct: np.ndarray, name: str) -> None:
+def _problem_with(distinct: np.ndarray, name: str) -> Exception | None:
+    """The error to raise if these distinct values cannot serve as labels."""
     kinds = set(map(type, distinct)) if distinct.dtype == object else {distinct.dtype.type}
     if any(issubclass(kind, tuple) for kind in kinds):
-        raise ValueError(f"{name} must be 1-D, with one number or string per sample, but it holds tuples.")
+        return ValueError(f"{name} must be 1-D, with one number or string per sample, but it holds tuples.")
     has_floats = any(issubclass(kind, float | np.floating) for kind in kinds)
     if has_floats and ((distinct == np.inf) | (distinct == -np.inf)).any():
-        raise ValueError(f"{name} contains infinity. Give those samples a finite label.")
+        return ValueError(f"{name} contains infinity. Give those samples a finite label.")
     if distinct.dtype != object or kinds in ({str}, {int}, {bytes}):
-        return
-    try:
-        np.sort(distinct)
-    except TypeError:
-        found = " and ".join(sorted(kind.__name__ for kind in kinds))
-        raise TypeError(
-            f"{name} holds labels of type {found}, which cannot be ordered. "
-            "Convert them all to strings, or all to numbers."
-        ) from None
+        return None
+    if not any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
+        with contextlib.suppress(TypeError):
+            if is_ascending(np.sort(distinct)):
+                return None
+    found = " and ".join(sorted(kind.__name__ for kind in kinds))
+    return TypeError(
+        f"{name} holds labels of type {found}, which cannot be ordered. "
+        "Convert them all to strings, or all to numbers."
+    )

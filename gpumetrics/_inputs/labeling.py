@@ -76,7 +76,7 @@ class Labeling:
         if self._dictionary is None:
             return None
         labels = self.labels_of(values)
-        return None if (labels[:-1] < labels[1:]).all() else np.argsort(labels)
+        return None if is_ascending(labels) else np.argsort(labels)
 
     def value_of(self, label: Any) -> int | None:
         """The value that stands for `label`, or None if none can."""
@@ -106,6 +106,17 @@ class Deferred(Labeling):
 
     def reader(self) -> Reader:
         return self._reader
+
+
+def is_ascending(labels: np.ndarray) -> bool:
+    """Sorting leaves distinct labels in this state unless their order is partial, as that of sets is."""
+    return bool((labels[:-1] < labels[1:]).all())
+
+
+def as_objects(labels: np.ndarray) -> list[Any]:
+    """Labels as Python objects. `tolist` gives bare integers for times that Python's types cannot hold."""
+    objects = labels.tolist()
+    return list(labels) if labels.dtype.kind in "mM" and int in map(type, objects) else objects
 
 
 def _piece(values: Array, start: int, dictionary: Any, nulls: bool, dtype: np.dtype) -> Labeling:

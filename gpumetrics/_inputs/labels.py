@@ -9,10 +9,17 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .._backends import Array
+from .._backends import Array, imported
 from .._backends.chunks import is_dask, with_known_shape
-from .arrays import as_array, is_mapped, on_device_of, require_same_index
-from .columns import encode_arrow, encode_polars_categories, encode_strings
+from .arrays import as_array, is_mapped, on_device_of, refusing_complex, require_same_index
+from .columns import (
+    as_arrow,
+    encode_arrow,
+    encode_polars_categories,
+    encode_strings,
+    is_arrow_column,
+    without_extension,
+)
 from .encoding import (
     LONGEST_UNHASHED,
     encode_floats,
@@ -22,6 +29,7 @@ from .encoding import (
     shares_objects,
 )
 from .labeling import MISSING, Deferred, Labeling
+from .noise import require_noise_type
 
 Missing: TypeAlias = Literal["raise", "drop"]
 
@@ -32,16 +40,18 @@ _LONGEST_READ_AT_ONCE = 2**12  # labels of a memory map; their codes fit the sma
 _LONGEST_UNJOINED = 2**11  # strings; a dict numbers fewer sooner
 
 
-def read_labels(value: Labels, name: str, missing: Missing = "raise") -> Labeling:
+def read_labels(value: Labels, name: str, missing: Missing = "raise", noise: Any = None) -> Labeling:
     """`value` as a checked labeling. Integer arrays are not copied, and not even read."""
     check_missing(missing)
     if not is_out_of_core(value):
-        return _read_range(value, 0, name, missing)
+        return _read_range(value, 0, name, missing, noise)
     _require_one_dimension(value.shape, name)
     value = with_known_shape(value) if is_dask(value) else value
     empty = _read_array(np.empty(0, value.dtype), name)  # refuses an unusable dtype at once
     return (
-        Deferred(value, functools.partial(_read_range, name=name, missing=missing)) if len(value) else empty
+        Deferred(value, functools.partial(_read_range, name=name, missing=missing, noise=noise))
+        if len(value)
+        else empty
     )
 
 
@@ -55,10 +65,10 @@ def is_out_of_core(value: Any) -> bool:
 
 
 def read_label_pair(
-    labels_true: Labels, labels_pred: Labels, missing: Missing = "raise"
+    labels_true: Labels, labels_pred: Labels, missing: Missing = "raise", noise: Any = None
 ) -> tuple[Labeling, Labeling]:
     true = read_labels(labels_true, "labels_true", missing)
-    pred = read_labels(labels_pred, "labels_pred", missing)
+    pred = read_labels(labels_pred, "labels_pred", missing, noise)
     require_same_length("labels_true", len(true), "labels_pred", len(pred))
     require_same_index(labels_true=labels_true, labels_pred=labels_pred)
     return true, pred
@@ -77,17 +87,9 @@ def check_missing(missing: Missing) -> None:
         raise ValueError(f"missing must be 'raise' or 'drop', not {missing!r}.")
 
 
-def check_noise(noise: Any) -> None:
-    if noise is None:
-        return
-    if not (np.isscalar(noise) and noise == noise):
-        raise ValueError(
-            f"noise must be one label, such as -1, not {noise!r}. For NaN and null, use missing='drop'."
-        )
-
-
-def _read_range(value: Labels, start: int, name: str, missing: Missing) -> Labeling:
+def _read_range(value: Labels, start: int, name: str, missing: Missing, noise: Any) -> Labeling:
     labeling = _read(value, name)
+    require_noise_type(labeling, noise, name)
     if labeling.has_missing and missing == "raise":
         with on_device_of(labeling.values):
             position = start + int((labeling.values == MISSING).argmax())
@@ -112,11 +114,13 @@ def _read(value: Labels, name: str) -> Labeling:
     polars = sys.modules.get("polars")
     if polars and isinstance(value, polars.Series) and value.dtype in (polars.Categorical, polars.Enum):
         return encode_polars_categories(value)
-    if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
+    if polars and isinstance(value, polars.Series) and value.dtype == polars.Object:
+        return _read_sequence(value.to_list(), name)  # Arrow would be given the objects' addresses.
+    if is_arrow_column(value):
         return _read_arrow(value, name)
     if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray) and value.mask.any():
         return _read_masked(value, name)
-    return _read_array(as_array(value), name)
+    return _read_array(as_array(value, name), name)
 
 
 def _require_one_dimension(shape: Sequence[int], name: str) -> None:
@@ -165,7 +169,7 @@ def _read_sequence(labels: Sequence[Any], name: str) -> Labeling:
             if (flags := np.frombuffer(bytearray(labels), np.uint8)).max() <= 1:
                 return Labeling(flags, dtype=np.dtype(bool))
     if isinstance(labels[0], float):
-        with contextlib.suppress(struct.error, OverflowError):
+        with contextlib.suppress(struct.error, OverflowError), refusing_complex():
             floats = _packed(labels, "d")
             if not (abs(floats) >= 2**53).any():  # else integers among them may have been rounded
                 return encode_floats(floats, name)
@@ -182,8 +186,7 @@ def _read_objects(labels: Any, name: str) -> Labeling:
 def _read_variable_strings(array: np.ndarray, name: str) -> Labeling:
     """NumPy's StringDType, whose layout is private."""
     if len(array) > _LONGEST_UNJOINED and not hasattr(array.dtype, "na_object"):
-        import pyarrow as pa
-
+        pa = imported("pyarrow")
         with contextlib.suppress(pa.ArrowNotImplementedError):  # by older releases
             return encode_arrow(pa.array(array), name)
     return _read_objects(array, name)
@@ -213,21 +216,34 @@ def _read_pandas(column: Any, name: str) -> Labeling:
 
 def _read_arrow(column: Any, name: str) -> Labeling:
     """An Arrow array, or a column that exports one, as those of Polars do."""
-    import pyarrow as pa
-
-    if not isinstance(column, pa.Array | pa.ChunkedArray):
-        column = pa.chunked_array(column) if hasattr(column, "__arrow_c_stream__") else pa.array(column)
+    pa, column = imported("pyarrow"), as_arrow(column)
+    if isinstance(column.type, pa.BaseExtensionType):
+        return _read_extension(column, name)
     is_number = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
     if pa.types.is_floating(column.type) or (is_number and column.null_count == 0):
         return _read_array(column.to_numpy(zero_copy_only=False), name)
     return encode_arrow(column, name)
 
 
+def _read_extension(column: Any, name: str) -> Labeling:
+    """Arrow hashes no extension type, so its storage is numbered, and only the distinct labels converted."""
+    stored = encode_arrow(without_extension(column), name)
+    examples = np.zeros(int(stored.values.max(initial=MISSING)) + 2, np.int64)  # The last is a missing one.
+    examples[stored.values] = np.arange(len(stored))
+    distinct = _with_dictionary(_read_sequence(column.take(examples[:-1]).to_pylist(), name))
+    return distinct.take(stored.values, stored.has_missing)
+
+
 def _read_masked(array: np.ma.MaskedArray, name: str) -> Labeling:
-    present = _read_array(np.asarray(array.compressed()), name)
-    if present.dictionary is None:
-        positions, distinct = factorize(present.values)
-        present = Labeling(positions, present.labels_of(distinct))
+    present = _with_dictionary(_read_array(np.asarray(array.compressed()), name))
     codes = np.full(len(array), MISSING, np.int32)
     codes[~array.mask] = present.values
     return Labeling(codes, present.dictionary, has_missing=True)
+
+
+def _with_dictionary(labeling: Labeling) -> Labeling:
+    """Only a labeling with a dictionary has a value to spare for missing labels."""
+    if labeling.has_dictionary:
+        return labeling
+    positions, distinct = factorize(labeling.values)
+    return Labeling(positions, labeling.labels_of(distinct))

@@ -1,41 +1,25 @@
-"""Checks the values of X, and finds the largest."""
+"""Checks the values of X, and finds their extremes."""
 
 import numpy as np
 
 from .._backends import Array, Backend
 
 
-def largest_magnitude(backend: Backend, X: Array, refuse_negative: bool = False) -> float:
+def largest_magnitude(backend: Backend, X: Array) -> float:
     """The largest absolute value in X, which must be finite."""
+    return max(map(abs, signed_extremes(backend, X)))
+
+
+def signed_extremes(backend: Backend, X: Array) -> tuple[float, float]:
+    """The least and the greatest of 0 and the values in X, which must be finite."""
     if X.size == 0:
-        return 0.0
-    if X.dtype.kind == "f":
-        # Through the bits, which is quick for float16 too, and sees the subnormals that a GPU flushes.
-        unsigned, signed = backend.greatest_bits(X)
-        negative = unsigned - (1 << (8 * X.itemsize - 1))
-        largest = float(np.dtype(f"u{X.itemsize}").type(max(signed, negative)).view(X.dtype))
-    else:
-        negative = -int(X.min())
-        largest = float(max(int(X.max()), negative))
-    if not largest < np.inf:
+        return 0.0, 0.0
+    if X.dtype.kind != "f":
+        return float(min(0, int(X.min()))), float(max(0, int(X.max())))
+    # Comparing bit patterns is quick for float16 too, and sees the subnormals that a GPU flushes to 0.
+    unsigned, signed = backend.greatest_bits(X)
+    bits = [max(0, unsigned - (1 << (8 * X.itemsize - 1))), max(0, signed)]
+    below, above = np.array(bits, f"u{X.itemsize}").view(X.dtype).tolist()
+    if not (below < np.inf and above < np.inf):
         raise ValueError("X contains NaN or infinity. Fill those values in, or leave those samples out.")
-    if refuse_negative and negative > 0:
-        raise ValueError("X has negative values, but metric='precomputed' takes distances.")
-    return largest
-
-
-def require_square(X: Array) -> None:
-    if X.shape[0] != X.shape[1]:
-        raise ValueError(f"X must be square for metric='precomputed', but has shape {X.shape}.")
-
-
-def check_distances(backend: Backend, X: Array, first_row: int) -> float:
-    """Refuse what are no rows of a matrix of distances, and return the largest entry."""
-    largest = largest_magnitude(backend, X, refuse_negative=True)
-    tolerance = 100 * np.finfo(X.dtype).eps if X.dtype.kind == "f" else 0
-    if float(X.diagonal(first_row).max()) > tolerance:
-        raise ValueError(
-            "X contains non-zero entries on its diagonal, but metric='precomputed' takes distances. "
-            "Use np.fill_diagonal(X, 0)."
-        )
-    return largest
+    return -below, above

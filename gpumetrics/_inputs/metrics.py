@@ -4,6 +4,8 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
+from .._backends import imported
+
 MetricName: TypeAlias = str | Callable[..., float]
 
 _ALIASES = {"l2": "euclidean", "nan_euclidean": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
@@ -50,10 +52,7 @@ def _refuse_options(metric: str, options: dict[str, Any]) -> None:
 
 
 def _require_scipy_metric(name: str) -> None:
-    import numpy as np
-    from scipy.spatial.distance import cdist
-
-    corners = np.array([[0.0], [1.0]])
+    cdist, corners = imported("scipy.spatial.distance").cdist, [[0.0], [1.0]]
     try:
         cdist(corners, corners, name)
     except ValueError:

@@ -13,7 +13,9 @@ from .._backends.chunks import is_dask, with_known_shape
 from .._backends.dask_store import DaskStore
 from .._backends.deferred import Deferred
 from .._backends.memory import memory_cap
-from .arrays import as_array, is_mapped
+from .arrays import as_array, is_mapped, refusing_complex, require_array
+from .columns import is_arrow_column
+from .embeddings import matrix_of_lists
 
 # One row per sample: an array, a tensor, a Dask array, a data frame, nested lists or a SciPy sparse matrix.
 Points: TypeAlias = Any
@@ -42,11 +44,13 @@ def read_points(X: Points) -> Array:
         return _read_dask(X)
     if isinstance(X, np.ndarray) and _needs_conversion(X.dtype) and (is_mapped(X) or memory_cap()):
         return Deferred.of(np.asarray(X), _checked_dtype(X))
+    require_array(X, "X")
     try:
         points = _as_matrix(X)
         if points.dtype.kind == "O":
-            points = points.astype(np.float64)
-    except (TypeError, ValueError) as error:
+            with refusing_complex():
+                points = points.astype(np.float64)
+    except (TypeError, ValueError, np.exceptions.ComplexWarning) as error:
         raise ValueError(
             f"X must be a matrix of numbers, with rows of one length and no missing values ({error})."
         ) from None
@@ -65,13 +69,20 @@ def _as_matrix(X: Points) -> Array:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(X, pandas.DataFrame):
         return X.to_numpy()  # np.asarray would first list the columns' types
-    if pandas and isinstance(X, pandas.Series) and X.dtype == object:
-        X = X.tolist()  # a column of embeddings
+    if _holds_objects(X):
+        X = X.to_list()
+    elif is_arrow_column(X) and not hasattr(X, "columns"):
+        return matrix_of_lists(X)
     if _is_nested_list(X):
         # Several times as fast as NumPy, which is left to explain what does not pack.
-        with contextlib.suppress(struct.error):
+        with contextlib.suppress(struct.error), refusing_complex():
             return _packed(X)
-    return as_array(X)
+    return as_array(X, "X")
+
+
+def _holds_objects(X: Points) -> bool:
+    """Whether X is a pandas or Polars column of Python objects, which may be rows."""
+    return hasattr(X, "to_list") and str(getattr(X, "dtype", "")).lower() == "object"
 
 
 def _packed(rows: list[Any]) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Counts contingency tables: densely where they are small, and by sorting keys where they are not."""
 
+import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -97,15 +98,26 @@ def count_densely(backend: Backend, rows: Axes, columns: Axes, layout: np.ndarra
 def merge_in_turn(
     merge: Callable[[Part, Part], Part], parts: Iterable[Part], size: Callable[[Part], int]
 ) -> Part:
-    """Parts are merged when their sizes are alike, so that no cell is merged more than log n times."""
+    """The sum of at least one part."""
     waiting: list[Part] = []
     for part in parts:
-        waiting.append(part)
-        while len(waiting) > 1 and size(waiting[-2]) <= 2 * size(waiting[-1]):
-            waiting.append(merge(waiting.pop(-2), waiting.pop()))
-    while len(waiting) > 1:
+        waiting = with_part(merge, waiting, part, size)
+    return merged(merge, waiting)
+
+
+def with_part(
+    merge: Callable[[Part, Part], Part], waiting: Sequence[Part], part: Part, size: Callable[[Part], int]
+) -> list[Part]:
+    """Size-tiered merging: parts merge when their sizes are alike, so no cell is merged over log n times."""
+    waiting = [*waiting, part]
+    while len(waiting) > 1 and size(waiting[-2]) <= 2 * size(waiting[-1]):
         waiting.append(merge(waiting.pop(-2), waiting.pop()))
-    return waiting[0]
+    return waiting
+
+
+def merged(merge: Callable[[Part, Part], Part], waiting: Sequence[Part]) -> Part:
+    """The sum of the parts that `with_part` left, from the smallest on."""
+    return functools.reduce(lambda total, part: merge(part, total), reversed(waiting))
 
 
 def layout_of(row_fields: np.ndarray, column_fields: np.ndarray) -> np.ndarray:

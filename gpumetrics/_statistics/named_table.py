@@ -7,7 +7,7 @@ import numpy as np
 
 from .._backends import Array, Backend
 from .._backends import label_loops as field
-from .._inputs.labeling import Labeling
+from .._inputs.labeling import Labeling, as_objects, is_ascending
 from .axes import Axes, ranked
 from .contingency import Contingency
 from .tables import Tables
@@ -78,21 +78,32 @@ def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> Named
     return NamedTable(classes, clusters, *backend.add_cells(*cells))
 
 
+def require_addable(first: NamedTable, second: NamedTable) -> None:
+    """Raise as `add_tables` would for labels of clashing types, without reading more than one of each."""
+    united([first.classes[:1], second.classes[:1]], "true labels")
+    united([first.clusters[:1], second.clusters[:1]], "predicted labels")
+
+
 def united(parts: Sequence[np.ndarray], what: str) -> tuple[np.ndarray, list[np.ndarray]]:
     """From sorted sets of labels: all of them, sorted, and where those of each part went."""
     if all(part.dtype == parts[0].dtype and np.array_equal(part, parts[0]) for part in parts[1:]):
         return parts[0], [np.arange(len(parts[0]))] * len(parts)
     filled = [part for part in parts if len(part)] or [parts[0]]
     # NumPy would turn 1 into "1" beside a string, and round int64 beside uint64.
-    dtype = None if len({part.dtype.kind for part in filled}) == 1 else object
+    if len({part.dtype.kind for part in filled}) > 1:
+        filled = [np.fromiter(as_objects(part), object, len(part)) for part in filled]
     try:
-        labels, ranks = np.unique(np.concatenate(filled, dtype=dtype), return_inverse=True)
+        # Asking for the index selects the stable sort, which merges sorted runs in linear time.
+        labels, _, ranks = np.unique(np.concatenate(filled), return_index=True, return_inverse=True)
+        is_ordered = labels.dtype != object or set(map(type, labels[:1])) == {str} or is_ascending(labels)
     except TypeError:
-        examples = {type(label): repr(label) for part in filled for label in part[:1].tolist()}
+        is_ordered = False
+    if not is_ordered:
+        examples = {type(label): repr(label) for part in filled for label in as_objects(part[:1])}
         raise TypeError(
             f"The {what} cannot be ordered together ({' and '.join(examples.values())}). "
             "Use the same type of label in every batch or chunk."
-        ) from None
+        )
     return labels, np.split(ranks, np.cumsum([len(part) for part in parts[:-1]]))
 
 

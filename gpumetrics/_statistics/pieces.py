@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
-from .._backends import Array, Backend, BackendName, chunks, select_backend
+from .._backends import Array, Backend, BackendName, chunks, select_backend, thread_limit
 from .._inputs.labeling import Labeling, Reader
 from .contingency import merge_in_turn
 
@@ -61,9 +61,9 @@ def _run_task(
     name: BackendName,
     cap: int | None,
 ) -> Result:
-    pieces = [read(part, start) for read, part in zip(readers, parts, strict=True)]
-    # One thread, since the scheduler fills the cores with other tasks.
-    chosen = select_backend(name, *(piece.values for piece in pieces), n_jobs=1)
-    chosen.cap = cap or chosen.cap
-    with chosen:
-        return step(chosen, pieces)
+    with thread_limit(1):  # The scheduler fills the cores with other tasks.
+        pieces = [read(part, start) for read, part in zip(readers, parts, strict=True)]
+        chosen = select_backend(name, *(piece.values for piece in pieces))
+        chosen.cap = cap or chosen.cap
+        with chosen:
+            return step(chosen, pieces)

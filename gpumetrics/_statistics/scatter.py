@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._inputs.labeling import as_objects
+
 
 class Scattered(NamedTuple):
     """A class that is split over clusters, or a cluster that mixes classes."""
@@ -33,7 +35,7 @@ def most_scattered(
     ranks[worst] = np.arange(len(worst))
     [cells] = (ranks[groups] >= 0).nonzero()
     cells = cells[np.lexsort((parts[cells], -counts[cells], ranks[groups[cells]]))]
-    pieces = list(zip(labels[1][parts[cells]].tolist(), counts[cells].tolist(), strict=True))
+    pieces = list(zip(as_objects(labels[1][parts[cells]]), counts[cells].tolist(), strict=True))
     ends = ranks[groups[cells]].searchsorted(np.arange(len(worst) + 1)).tolist()
-    summaries = zip(labels[0][worst].tolist(), sizes[worst].tolist(), strays[worst].tolist(), strict=True)
+    summaries = zip(as_objects(labels[0][worst]), sizes[worst].tolist(), strays[worst].tolist(), strict=True)
     return [Scattered(*summary, dict(pieces[ends[i] : ends[i + 1]])) for i, summary in enumerate(summaries)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._backends import Array, BackendName
+from .._backends import Array, Backend, BackendName, imported
 from .._inputs.labels import Labels, read_label_pair
 from .._scores import pairs
 from .._statistics.counting import named_table_of
@@ -60,7 +60,8 @@ def contingency_matrix(
     if eps is not None and not (isinstance(eps, Real) and 0 <= eps < math.inf):
         raise ValueError(f"eps must be a finite number, 0 or more, not {eps!r}.")
     true, pred = read_label_pair(labels_true, labels_pred)
-    with backend_for(backend, progress, true, pred) as chosen:
+
+    def count(chosen: Backend) -> Any:
         is_plain = eps is None and not sparse and np.dtype(dtype) == np.int64
         table = matrix_or_cells(chosen, true, pred) if is_plain else named_table_of(chosen, true, pred)
         if not isinstance(table, NamedTable):
@@ -71,6 +72,9 @@ def contingency_matrix(
         if chosen.input_device is None:
             return _dense(np, table.on_host(), dtype, eps)
         return chosen.deliver(_dense(chosen.xp, table, dtype, eps))
+
+    with backend_for(backend, progress, true, pred) as chosen:
+        return count(chosen)
 
 
 def pair_confusion_matrix(
@@ -122,8 +126,7 @@ def _require_room(table: NamedTable, dtype: np.dtype) -> None:
 
 
 def _sparse(table: NamedTable, dtype: DTypeLike) -> Any:
-    from scipy.sparse import csr_matrix
-
+    csr_matrix = imported("scipy.sparse").csr_matrix
     height, width = table.shape
     rows = table.keys // max(1, width)
     starts = np.bincount(rows + 1, minlength=height + 1).cumsum()

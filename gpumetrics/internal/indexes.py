@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from .._backends import BackendName
+from .._backends.point_loops import Groups
 from .._inputs.labels import Labels
-from .._inputs.metrics import Metric, MetricName, read_metric
+from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points
 from .._scores import geometric
 from .._statistics.geometry.dispersion import Dispersion
 from .._statistics.geometry.dunn import extent
 from .._statistics.geometry.pointset import PointSet
-from ._call import backend_for, clusters_of, read_inputs
+from ._call import of_points
 
 
 def davies_bouldin_score(
@@ -82,12 +83,16 @@ def dunn_score(
     ----------
     Dunn (1974). Well-separated clusters and optimal fuzzy partitions.
     """
-    points, labeling = read_inputs(X, labels)
-    distance = read_metric(metric, kwds)
-    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
-    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
-        groups, _ = clusters_of(runtime, labeling)
-        return geometric.dunn(extent(PointSet(runtime, points, distance), groups))
+    return of_points(
+        lambda points, groups, _: geometric.dunn(extent(points, groups)),
+        X,
+        labels,
+        read_metric(metric, kwds),
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
 
 
 def _of_dispersion(
@@ -97,8 +102,7 @@ def _of_dispersion(
     backend: BackendName,
     progress: bool | None,
 ) -> float:
-    points, labeling = read_inputs(X, labels)
-    with backend_for(backend, points, labeling.values, None, progress=progress) as runtime:
-        groups, _ = clusters_of(runtime, labeling)
-        by_cluster = formula is geometric.davies_bouldin
-        return formula(Dispersion(PointSet(runtime, points, Metric("euclidean")), groups, by_cluster))
+    def compute(points: PointSet, groups: Groups, _: object) -> float:
+        return formula(Dispersion(points, groups, by_cluster=formula is geometric.davies_bouldin))
+
+    return of_points(compute, X, labels, None, backend=backend, progress=progress)

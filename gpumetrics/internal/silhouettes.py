@@ -10,7 +10,8 @@ from .._backends import Array, Backend, BackendName, device_of, select_backend
 from .._backends.deferred import Deferred, Step
 from .._backends.point_loops import Groups
 from .._backends.stores import picked
-from .._inputs.labels import Labels, read_labels
+from .._inputs.labeling import Labeling, as_objects
+from .._inputs.labels import Labels
 from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points, is_narrow, is_sparse, whereabouts
 from .._statistics.geometry.estimate import Estimate, estimate
@@ -18,8 +19,8 @@ from .._statistics.geometry.matrices import gathered, largest
 from .._statistics.geometry.moments import cluster_means
 from .._statistics.geometry.pointset import PointSet
 from .._statistics.geometry.silhouettes import scorer
-from .._statistics.partition import encoded
-from ._call import backend_for, clusters_of, read_inputs
+from .._statistics.partition import Partition, encoded
+from ._call import of_points
 
 Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
@@ -85,18 +86,29 @@ def silhouette_score(
     ----------
     Rousseeuw (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster analysis.
     """
-    points, labeling = read_inputs(X, labels)
     distance = read_metric(metric, kwds)
-    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
-    if sample_size is not None:
+
+    def subset(points: Array, labeling: Labeling) -> tuple[Array, Labeling]:
         rows = _sampled_rows(len(labeling), sample_size, random_state)
         is_matrix = distance.name == "precomputed" and points.shape[1] == len(labeling)
         with select_backend(backend, whereabouts(points), labeling.values) as runtime:
-            points = _sample(runtime, points, rows, is_matrix)
-            labeling = read_labels(runtime.to_host(encoded(runtime, labeling).values)[rows], "labels")
-    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
-        groups, _ = clusters_of(runtime, labeling)
-        return float(scorer(PointSet(runtime, points, distance), groups)(None).values.sum()) / len(labeling)
+            codes = runtime.to_host(encoded(runtime, labeling).values)[rows]
+            return _sample(runtime, points, rows, is_matrix), Labeling(codes)
+
+    def compute(points: PointSet, groups: Groups, _: Partition) -> float:
+        return float(scorer(points, groups)(None).values.sum()) / len(groups.codes)
+
+    return of_points(
+        compute,
+        X,
+        labels,
+        distance,
+        subset=None if sample_size is None else subset,
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
 
 
 def silhouette_samples(
@@ -120,14 +132,20 @@ def silhouette_samples(
     >>> gm.silhouette_samples([[0], [1], [9], [10]], ["a", "a", "b", "b"]).round(3)
     array([0.895, 0.882, 0.882, 0.895])
     """
-    points, labeling = read_inputs(X, labels)
-    distance = read_metric(metric, kwds)
-    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
-    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
-        groups, _ = clusters_of(runtime, labeling)
-        return _samples(
-            runtime, points, groups, scorer(PointSet(runtime, points, distance), groups)(None).values
-        )
+
+    def compute(points: PointSet, groups: Groups, _: Partition) -> Array:
+        return _samples(points, groups, scorer(points, groups)(None).values)
+
+    return of_points(
+        compute,
+        X,
+        labels,
+        read_metric(metric, kwds),
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
 
 
 def silhouette(
@@ -154,19 +172,28 @@ def silhouette(
     >>> round(result.score, 3), result.neighbors.tolist()
     (0.711, [1, 1, 0, 0, -1])
     """
-    points, labeling = read_inputs(X, labels)
-    distance = read_metric(metric, kwds)
-    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
-    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
-        groups, clusters = clusters_of(runtime, labeling, noise)
-        values, nearest = scorer(PointSet(runtime, points, distance), groups)(None)
-        means = runtime.to_host(cluster_means(runtime, values, groups.sorted()))
+
+    def compute(points: PointSet, groups: Groups, clusters: Partition) -> Silhouette:
+        values, nearest = scorer(points, groups)(None)
+        means = points.backend.to_host(cluster_means(points.backend, values, groups.sorted()))
         return Silhouette(
-            float(values.sum()) / len(labeling),
-            _samples(runtime, points, groups, values),
-            _neighbors(runtime, groups, nearest, clusters.names, noise),
-            dict(zip(clusters.names.tolist(), means.tolist(), strict=True)),
+            float(values.sum()) / len(groups.codes),
+            _samples(points, groups, values),
+            _neighbors(points.backend, groups, nearest, clusters.names, noise),
+            dict(zip(as_objects(clusters.names), means.tolist(), strict=True)),
         )
+
+    return of_points(
+        compute,
+        X,
+        labels,
+        read_metric(metric, kwds),
+        noise=noise,
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
 
 
 def estimate_silhouette(
@@ -202,20 +229,31 @@ def estimate_silhouette(
     """
     if not (isinstance(tolerance, Real) and tolerance > 0):
         raise ValueError(f"tolerance must be a number above 0, not {tolerance!r}.")
-    points, labeling = read_inputs(X, labels)
-    distance, random = read_metric(metric, kwds), np.random.default_rng(list(_random(random_state).bytes(16)))
-    options = {"n_jobs": n_jobs, "working_memory": working_memory, "progress": progress}
-    with backend_for(backend, points, labeling.values, distance, **options) as runtime:
-        groups, _ = clusters_of(runtime, labeling, noise)
-        coverage = int(groups.starts[-1]) / len(labeling)
-        score_rows = scorer(PointSet(runtime, points, distance), groups)
+    random = np.random.default_rng(list(_random(random_state).bytes(16)))
+
+    def compute(points: PointSet, groups: Groups, _: Partition) -> Estimate:
+        n = int(groups.starts[-1])
+        coverage = n / len(groups.codes)
         found = estimate(
-            runtime, score_rows, int(groups.starts[-1]), min(float(tolerance) / coverage, 2), random
+            points.backend, scorer(points, groups), n, min(float(tolerance) / coverage, 2), random
         )
         return Estimate(*(value * coverage for value in found))
 
+    return of_points(
+        compute,
+        X,
+        labels,
+        read_metric(metric, kwds),
+        noise=noise,
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
 
-def _samples(backend: Backend, X: Array, groups: Groups, values: Array) -> Array:
+
+def _samples(points: PointSet, groups: Groups, values: Array) -> Array:
+    backend, X = points.backend, points.given
     samples = backend.xp.zeros(X.shape[0], np.float32 if is_narrow(X) else np.float64)
     samples[groups.order] = values
     return backend.deliver(samples)
@@ -247,10 +285,10 @@ def _columns(backend: Backend, X: Array, rows: Array, columns: Array) -> Array:
     return picked(X, rows)[:, columns]
 
 
-def _sampled_rows(n: int, sample_size: int, seed: Seed) -> np.ndarray:
-    if not (isinstance(sample_size, Integral) and sample_size > 0):
+def _sampled_rows(n: int, sample_size: Any, seed: Seed) -> np.ndarray:
+    if not (isinstance(sample_size, Integral) and int(sample_size) > 0):
         raise ValueError(f"sample_size must be a positive integer or None, not {sample_size!r}.")
-    return _random(seed).permutation(n)[:sample_size]
+    return _random(seed).permutation(n)[: int(sample_size)]
 
 
 def _random(seed: Seed) -> Any:

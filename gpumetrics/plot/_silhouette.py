@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._backends import Backend, select_backend
+from .._inputs.labeling import as_objects
 from .._inputs.labels import Labels, read_labels, require_same_length
 from .._statistics.partition import partition
 from ..internal.silhouettes import Silhouette
@@ -66,7 +67,7 @@ def _ranks(labels: Labels, ranked: list[Any], n_samples: int) -> np.ndarray:
     with select_backend("cpu", labeling.values) as cpu:
         found = partition(cpu, labeling)
     position = {label: rank for rank, label in enumerate(ranked)}
-    ranks = np.array([position.get(label, -1) for label in found.names.tolist()])
+    ranks = np.array([position.get(label, -1) for label in as_objects(found.names)])
     if np.count_nonzero(ranks >= 0) < len(ranked) or len(ranks) > len(ranked) + 1:
         raise ValueError("labels has other clusters than result. Pass those that gave the result.")
     return ranks[found.codes]

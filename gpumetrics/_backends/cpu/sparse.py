@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .jit import helper, tight_loop
+from .scalars import accumulate
 
 _STRETCH = 256
 _CANCELLED = 1e-3  # below this share of the two norms, a result has lost digits and is redone
@@ -24,6 +25,15 @@ def _by_merging(left: Any, row: int, right: Any, column: int, p: int) -> float:
         right.starts[column],
         right.starts[column + 1],
     )
+    total, mismatches = 0.0, 0
+    # Near copies mostly have the same features, and then need no merge, so the loop vectorises.
+    if i_stop - i == j_stop - j:
+        for offset in range(i_stop - i):
+            first, second = np.uint64(i + offset), np.uint64(j + offset)
+            mismatches |= left.indexes[first] ^ right.indexes[second]
+            total = accumulate(total, _term(left.values[first] - right.values[second], p))
+        if not mismatches:
+            return total
     total = 0.0
     while i < i_stop or j < j_stop:
         takes_left = j == j_stop or (i < i_stop and left.indexes[i] <= right.indexes[j])

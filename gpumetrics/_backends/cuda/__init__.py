@@ -71,6 +71,7 @@ class CudaBackend(CudaLabelLoops, CudaPointLoops, Backend):
     def _without_memory(self, error: BaseException) -> MemoryError:
         """Frees the failed call's arrays, which its traceback would keep alive in the caller's handler."""
         traceback.clear_frames(error.__traceback__)
+        self._layout = b"", None
         self.xp.get_default_memory_pool().free_all_blocks()
         return MemoryError(
             f"GPU {self.device.id} ran out of memory, with {self._free / 1e6:,.0f} MB free at the start "

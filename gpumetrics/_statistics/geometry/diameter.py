@@ -23,6 +23,8 @@ def diameter(space: Space) -> float:
         outermost = xp.sort(xp.argsort(radii)[-_FIRST_ROWS:])
         found.visit_listed(space, labels, outermost, _counts(space, outermost))
         is_outer = 2 * radii * (1 + space.precision.margin) + space.precision.floor > found.distance
+        if space.remainders is None:
+            is_outer &= radii > 0  # Copies of the centre are never outer, even while D is still 0.
         # Past half of a cluster, visiting each of its pairs once is cheaper.
         whole &= 2 * _counts(space, xp.flatnonzero(is_outer)) > sizes
         outer = xp.flatnonzero(is_outer & ~space.backend.asarray(whole)[labels])

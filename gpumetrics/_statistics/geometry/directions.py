@@ -74,7 +74,14 @@ def sphere_points(backend: Backend, X: Array) -> Array:
         raise ValueError(f"X must have two columns, latitude and longitude, for haversine, not {X.shape[1]}.")
     X = backend.asarray(gathered(backend, X))  # two arrays of length n
     xp, angles = backend.xp, X.astype(np.float64)
-    if largest_magnitude(backend, X) > _WIDEST_ANGLE:
+    is_wide = largest_magnitude(backend, X) > _WIDEST_ANGLE
+    rounding = 2 * float(np.finfo(X.dtype).eps) if X.dtype.kind == "f" else 0.0
+    if (latitude := float(abs(angles[:, 0]).max())) > np.pi / 2 * (1 + rounding):
+        raise ValueError(
+            f"X has a latitude of ±{latitude:g}, beyond π/2. For haversine, pass the latitudes first and "
+            "the longitudes second, both in radians: np.radians(X)."
+        )
+    if is_wide:
         angles = xp.where(abs(angles) > _WIDEST_ANGLE, xp.arctan2(xp.sin(angles), xp.cos(angles)), angles)
     latitudes, rises, turns = angles[:, 0], angles[:, 0] - angles[0, 0], angles[:, 1] - angles[0, 1]
     inward = 2 * xp.cos(latitudes) * xp.sin(turns / 2) ** 2

@@ -1,16 +1,15 @@
 """How clusters spread about their centroids, and those about each other. X is never copied."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ..._backends import Array
 from ..._backends.point_loops import Groups, length_of
 from ..._backends.work import RadiusTotals, Rule
+from ..._caching import cached_property
 from .moments import Centroids, centroids_and_squares, exact_centroids, radius_totals
 from .nearest import least_over_centroids
 from .pointset import PointSet
-from .scales import has_room, in_range, power_of_two_scale
+from .scales import MAY_EXCEED_RANGE, has_room, in_range, power_of_two_scale
 from .space import DOUBLE
 
 # Centroids carry 1e-16 of the terms that were summed. Gaps below this share of those are found again.
@@ -26,7 +25,10 @@ class Dispersion:
         with np.errstate(over="ignore", invalid="ignore"):
             self._measure()
         # The passes see NaN and infinity, except in noise, and `points.largest` raises for them.
-        if not has_room(self._largest) or (self.n < len(points.X) and not has_room(points.largest)):
+        is_ordinary = has_room(self._largest) and 4 * self._largest < MAY_EXCEED_RANGE
+        if is_ordinary and self.n == len(points.X):
+            return
+        if not (has_room(points.largest) and has_room(self._largest)):
             self._X, _ = in_range(self.backend, points.X, points.largest)
             self._measure()
 

@@ -64,13 +64,16 @@ def _euclidean(backend: Backend, points: Array, groups: Groups) -> Extent:
 def _chords(directions: Directions, groups: Groups) -> Extent:
     backend, scale = directions.backend, 2.0 ** (SPLIT.exponent - 1)
     found = _euclidean(backend, directions.units, groups)
-    if min(found) < directions.shortest_chord:
-        units, remainders = directions.split()
-        space = Space(backend, units, groups, Norm.EUCLIDEAN, 2.0, SPLIT, scale, remainders)
-        return Extent(
-            *(length / scale if length / scale > ZERO_CHORD else 0.0 for length in _under_norm(space)[0])
-        )
-    return found
+    gap, width = (length if length > ZERO_CHORD else 0.0 for length in found)
+    is_gap_coarse, is_width_coarse = (0 < length < directions.shortest_chord for length in (gap, width))
+    if not (is_gap_coarse or is_width_coarse):
+        return Extent(gap, width)
+    units, remainders = directions.split()
+    space = Space(backend, units, groups, Norm.EUCLIDEAN, 2.0, SPLIT, scale, remainders)
+    return Extent(
+        separation(space) / scale if is_gap_coarse else gap,
+        diameter(space) / scale if is_width_coarse else width,
+    )
 
 
 def _between_directions(directions: Directions, groups: Groups) -> Extent:

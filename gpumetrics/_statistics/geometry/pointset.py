@@ -1,17 +1,17 @@
 """X under a metric, with whatever about it all clusterings share."""
 
-from functools import cached_property
-
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Pairs, Rates
+from ..._caching import cached_property
 from ..._inputs.metrics import Metric
 from ..._inputs.points import is_sparse
 from .directions import Directions
 from .matrices import is_remote, largest, placed
+from .scales import require_bounded_range
 from .space import NORMS, Spaces, precisions
 from .sparse import SPARSE_METRICS, SparseRows
-from .suppliers import Haversine, Precomputed, SciPy, SparsePrecomputed, Supplier
+from .suppliers import Haversine, Precomputed, SciPy, Supplier
 
 SQUARED_METRICS = ("sqeuclidean", "cosine", "correlation")
 
@@ -50,8 +50,10 @@ class PointSet:
 
     @cached_property
     def largest(self) -> float:
-        """Raises if X is not finite."""
-        return largest(self.backend, self.X)
+        """Raises if X is not finite, or its scales are too far apart."""
+        found = largest(self.backend, self.X)
+        require_bounded_range(self.backend, self.X, found)
+        return found
 
     @cached_property
     def directions(self) -> Directions:
@@ -60,12 +62,10 @@ class PointSet:
     @cached_property
     def supplier(self) -> Supplier | None:
         """None where our own loops take X: a dense one, under a norm or one of `SQUARED_METRICS`."""
-        if is_sparse(self.given) and self.metric.name == "precomputed":
-            return SparsePrecomputed(self.backend, self.given)
-        if is_sparse(self.given):
-            return SparseRows(self.backend, self.given, self.metric.name)
         if self.metric.name == "precomputed":
             return Precomputed(self.backend, self.given)
+        if is_sparse(self.given):
+            return SparseRows(self.backend, self.given, self.metric.name)
         if self.metric.name == "haversine":
             return Haversine(self.backend, self.given)
         return SciPy(self.backend, self.given, self.metric) if self.metric.name == "scipy" else None
@@ -83,4 +83,6 @@ class PointSet:
 
     def check(self) -> None:
         """Raise if the metric cannot take X."""
-        _ = self.supplier or self.largest
+        _ = self.supplier or (
+            self.directions if self.metric.name in ("cosine", "correlation") else self.largest
+        )

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 
 from ..._backends import Array
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule
+from ..._caching import cached_property
 from .moments import cluster_means, radii
 from .running import run
 from .selection import Test, rows_per_block, selected

@@ -36,10 +36,9 @@ def shared_silhouettes(points: PointSet, clusterings: Sequence[Groups]) -> dict[
     rates = backend.rates(None) if points.supplier else points.rates
     if points.supplier:
         pass_seconds = n * n * (points.supplier.pair_seconds + rates.pair_seconds)
-        savings = np.full(len(clusterings), pass_seconds)
     else:
         pass_seconds = seconds(rates, max(n, rates.slots * rates.tile_rows), n) + 10 * rates.step_seconds
-        savings = np.array([_seconds_alone(points, rates, groups.sizes) for groups in clusterings])
+    savings = np.array([_seconds_alone(points, rates, groups.sizes) for groups in clusterings])
     counts = np.array([len(groups.sizes) for groups in clusterings])
     savings -= n * (counts + _PLANNING_ELEMENTS) * rates.element_seconds + rates.step_seconds
     if savings.clip(0).sum() < 1.2 * pass_seconds:
@@ -66,6 +65,8 @@ def shared_silhouettes(points: PointSet, clusterings: Sequence[Groups]) -> dict[
 def _seconds_alone(points: PointSet, rates: Rates, sizes: np.ndarray) -> float:
     """If the bounds work well."""
     n = float(sizes.sum())
+    if points.supplier:
+        return n * n * (points.supplier.pair_seconds + rates.pair_seconds)
     pruned = (2.5 * np.square(sizes, dtype=float).sum() + 2 * n * len(sizes)) * rates.pair_seconds
     pruned += n * (100 + 5 * points.X.shape[1]) * rates.element_seconds + 30 * rates.step_seconds
     return float(min(pruned, n * n / 2 * rates.pair_seconds + 6 * rates.step_seconds))

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,12 +11,13 @@ from ..._backends import Array, Backend
 from ..._backends.deferred import Deferred
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rates
+from ..._caching import cached_property
 from ..._inputs.metrics import Metric
 from ..._inputs.points import is_narrow
-from .matrices import FLOAT64, derived, gathered, is_remote, reduced, scaling
+from .matrices import derived, gathered, is_remote, scaling
 from .moments import centroids
-from .scales import power_of_two_scale
-from .worklists import ROUND_SECONDS, ranges
+from .scales import has_values_below, power_of_two_scale
+from .worklists import ROUND_SECONDS
 
 Result = TypeVar("Result")
 
@@ -195,15 +195,3 @@ class Spaces:
         # Distinct floats differ by at least their precision, so without tiny values the length was truly 0.
         tiny = floor * 2 / float(np.finfo(precision.dtype).eps) / self.current.scale
         return length >= floor or not has_values_below(self._backend, self._X, tiny)
-
-
-def has_values_below(backend: Backend, X: Array, tiny: float) -> bool:
-    """Whether X has a value that is not 0, but smaller in size than `tiny`."""
-    if isinstance(X, Deferred):
-        return reduced(backend, X, has_values_below, max, lambda rows: (tiny,))
-    n, d = X.shape
-    for start, stop in ranges(n, backend.workspace // (32 * d)):
-        sizes = abs(backend.scaled_rows(X, backend.xp.arange(start, stop), 1.0, FLOAT64, d))
-        if ((sizes > 0) & (sizes < tiny)).any():
-            return True
-    return False

@@ -1,6 +1,5 @@
 """Distances between the rows of a SciPy sparse matrix, which is never densified."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Block, Compressed, Rule
+from ..._caching import cached_property
 from ..._inputs.magnitudes import largest_magnitude
 from .moments import cluster_means
 from .nearest import RESOLVED_SHARE, least
@@ -48,25 +48,30 @@ class SparseRows(Supplier):
         self.matrix = scipy.sparse.csr_array(
             (values, indexes, X.indptr), shape=(X.shape[0], max(1, features))
         )
-        self.columns = _Columns(backend, self.matrix, 1 if metric == "manhattan" else 2)
+        # Copies of a row share all features and cancel, which is the slowest case, so they share a column.
+        distinct, places = _distinct_rows(self.matrix)
+        has_copies, p = len(distinct) < len(places), 1 if metric == "manhattan" else 2
+        self.columns = _Columns(backend, self.matrix[distinct] if has_copies else self.matrix, p)
+        self.by_row = _compressed(backend, self.matrix) if has_copies else self.columns.by_row
+        self._places = backend.asarray(places)
+        self.norms = self.columns.norms[self._places]
         shared_features = float(np.square(self.columns.feature_sizes / X.shape[0]).sum())
-        super().__init__(
-            backend,
-            X.shape[0],
-            (3 + shared_features) * backend.rates(None).element_seconds,
-        )
+        super().__init__(backend, X.shape[0], (3 + shared_features) * backend.rates(None).element_seconds)
 
     @cached_property
     def zero_rows(self) -> Array:
         """What each row adds to its squared distances: under cosine, a zero row is perpendicular to all."""
-        return (self.columns.norms == 0) * float(self.metric == "cosine")
+        return (self.norms == 0) * float(self.metric == "cosine")
 
     def distances(self, rows: Array) -> Array:
-        values = self.columns.distances(self.columns.by_row, rows, root=self.metric == "euclidean")
+        values = self.columns.distances(self.by_row, rows, root=self.metric == "euclidean")
         if self.metric == "cosine":
-            values += self.zero_rows
+            values += self.columns.norms == 0
             values += self.zero_rows[rows][:, None]
         return values
+
+    def places_of(self, rows: Array) -> Array:
+        return self._places[rows]
 
 
 def centroids_repay(points: SparseRows) -> bool:
@@ -118,11 +123,11 @@ class SparseSquaredMeans:
         own = (self.squares[rows] + self.spreads[labels]) * (sizes / xp.maximum(sizes - 1, 1))[labels]
         own = xp.where(self.points.zero_rows[rows] > 0, other, own)
         # A centroid summed over many rows carries more than one rounding.
-        is_coarse = xp.maximum(own, other) < self.points.columns.norms[rows] * (100 * RESOLVED_SHARE) ** 2
+        is_coarse = xp.maximum(own, other) < self.points.norms[rows] * (100 * RESOLVED_SHARE) ** 2
         return own, other, nearest, is_coarse
 
     def _distances(self, rows: Array) -> Array:
-        return self.centroids.distances(self.points.columns.by_row, rows)
+        return self.centroids.distances(self.points.by_row, rows)
 
     def _ranges(self, n_rows: int) -> Any:
         return ranges(n_rows, self.backend.workspace // (32 * self.centroids.n))
@@ -138,33 +143,55 @@ def _renumbered(indexes: np.ndarray) -> tuple[int, np.ndarray]:
     return len(used), renumbered
 
 
+def _distinct_rows(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+    """One row of each set of copies, and the place of every row among those. Zero rows stay apart."""
+    rows = np.arange(matrix.shape[0])
+    # The hash mixes each value's bits with its feature, and sums modulo 2**64.
+    mixed = (matrix.data.view(np.uint64) + matrix.indices.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> np.uint64(32)
+    mixed *= mixed * (matrix.data != 0)
+    hashes = _by_row(np.add, mixed, matrix)
+    _, firsts, sets = np.unique(hashes, return_index=True, return_inverse=True)
+    [copies] = ((firsts[sets] != rows) & (hashes != 0)).nonzero()
+    if len(copies):
+        originals = firsts[sets[copies]]
+        is_equal = np.diff((matrix[copies] != matrix[originals]).indptr) == 0
+        rows[copies[is_equal]] = originals[is_equal]
+    is_kept = rows == np.arange(len(rows))
+    return is_kept.nonzero()[0], (is_kept.cumsum() - 1)[rows]
+
+
 def _scaled_values(backend: Backend, X: Any) -> np.ndarray:
-    values, largest = _values_and_largest(X)
-    scale = power_of_two_scale(largest_magnitude(backend, largest), DOUBLE.exponent)
-    if ((largest > 0) & (largest * scale < DOUBLE.floor)).any():
+    values = X.data.astype(np.float64)
+    scale = power_of_two_scale(largest_magnitude(backend, values), DOUBLE.exponent)
+    is_tiny = abs(values) < DOUBLE.floor / scale
+    if values[is_tiny].any() and _n_distinct(X, values * ~is_tiny) < _n_distinct(X, values):
         raise ValueError(
-            "The rows of a sparse X may differ in scale by at most 1e280. Pass a dense X instead."
+            "Rows of a sparse X differ only in values whose scale is 1e280 times below its largest. "
+            "Pass a dense X instead, or round those values to 0."
         )
     return np.multiply(values, scale, out=values)
 
 
+def _n_distinct(X: Any, values: np.ndarray) -> int:
+    """The number of distinct rows that X would have with these stored values."""
+    matrix = type(X)((values, X.indices, X.indptr), X.shape)
+    n_zero_rows = int((_by_row(np.maximum, abs(values), X) == 0).sum())
+    return len(_distinct_rows(matrix)[0]) - max(0, n_zero_rows - 1)
+
+
 def _unit_values(backend: Backend, X: Any) -> np.ndarray:
-    (values, largest), lengths = _values_and_largest(X), X.indptr[1:] - X.indptr[:-1]
+    values, lengths = X.data.astype(np.float64), np.diff(X.indptr)
+    largest = _by_row(np.maximum, abs(values), X)
     largest_magnitude(backend, largest)
     values /= np.where(largest > 0, largest, 1).repeat(lengths)
     values /= np.sqrt(np.maximum(_by_row(np.add, values**2, X), 1)).repeat(lengths)
     return values
 
 
-def _values_and_largest(X: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A float64 copy of the stored values, and their largest size in each row."""
-    values = X.data.astype(np.float64)
-    return values, _by_row(np.maximum, abs(values), X)
-
-
 def _by_row(operation: np.ufunc, values: np.ndarray, X: Any) -> np.ndarray:
     """The reduction of each row's stored values, or 0 if it has none."""
-    results, starts = np.zeros(X.shape[0]), X.indptr[:-1]
+    results, starts = np.zeros(X.shape[0], values.dtype), X.indptr[:-1]
     is_filled = starts < X.indptr[1:]
     results[is_filled] = operation.reduceat(values, starts[is_filled])
     return results

@@ -8,14 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends import Array, Backend
+from ..._backends import Array, Backend, device_of, imported
 from ..._backends.deferred import Deferred
 from ..._backends.work import Block, Norm, Pairs
-from ..._inputs.magnitudes import check_distances, require_square
+from ..._caching import cached_property
 from ..._inputs.metrics import Metric
+from ..._inputs.points import is_sparse
+from ..._inputs.precomputed import (
+    DistanceRange,
+    range_of_rows,
+    require_complete,
+    require_distances,
+    require_square,
+)
 from .directions import sphere_points
 from .matrices import FLOAT64, gathered, largest, may_copy, per_row, reduced
 from .running import run
+from .scales import require_bounded_range
 from .worklists import ROUND_SECONDS, across, ranges, round_up
 
 _BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -33,6 +42,10 @@ class Supplier(ABC):
     def distances(self, rows: Array) -> Array:
         """From `rows` of X to all its rows, as float64."""
 
+    def places_of(self, rows: Array) -> Array:
+        """The columns of `distances` that stand for these rows of X."""
+        return rows
+
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
         """For each range of `rows`, a source with the given columns, and its rows for them."""
         backend, row_seconds = self.backend, self.n * self.pair_seconds
@@ -42,58 +55,48 @@ class Supplier(ABC):
         busy = max(rates.slots * rates.tile_rows, 16 * backend.least_chunk_bytes // (8 * self.n))
         most = min(backend.workspace // (32 * self.n), int(ROUND_SECONDS / row_seconds))
         height = min(round_up(busy, rates.slots * rates.tile_rows), most)
+        places = self.places_of(columns)
         for start, stop in ranges(len(rows), height):
-            block = Block(self.distances(rows[start:stop]), columns, rows[start:stop])
+            block = Block(self.distances(rows[start:stop]), places, self.places_of(rows[start:stop]))
             backend.progress.advance((stop - start) * row_seconds)
             yield start, stop, block, backend.xp.arange(stop - start)
 
 
 class Precomputed(Supplier):
-    def __init__(self, backend: Backend, matrix: Array) -> None:
-        super().__init__(backend, len(matrix), 2e-9)
-        self.matrix = matrix
-        require_square(matrix)
-        greatest = reduced(backend, matrix, check_distances, max, lambda rows: (rows.start,))
-        self.scale = _distance_scale(greatest)
-
-    def distances(self, rows: Array) -> Array:
-        is_on_host = isinstance(self.matrix, np.ndarray | Deferred)
-        rows = self.backend.to_host(rows) if is_on_host else self.backend.deliver(rows)
-        return _widened(self.backend, gathered(self.backend, self.matrix, rows), self.scale)
-
-    def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
-        xp = self.backend.xp
-        if self.scale != 1 or not (
-            isinstance(self.matrix, xp.ndarray) and self.matrix.dtype in (np.float32, np.float64)
-        ):
-            return super().blocks(rows, columns)
-        block = Block(self.matrix, columns, xp.arange(self.n))
-        self.backend.progress.expect(len(rows) * self.n * self.backend.rates(block).pair_seconds)
-        return iter([(0, len(rows), block, rows)])
-
-
-class SparsePrecomputed(Supplier):
-    """Entries that are not stored are distances of 0, as in scikit-learn."""
+    """A dense or sparse matrix. Absent entries, and those that rounding made negative, are 0."""
 
     def __init__(self, backend: Backend, matrix: Any) -> None:
         super().__init__(backend, matrix.shape[0], 2e-9)
         self.matrix = matrix
         require_square(matrix)
-        spans = ranges(self.n, backend.workspace // (32 * self.n))
-        greatest = max(check_distances(backend, matrix[start:stop].toarray(), start) for start, stop in spans)
-        self.scale = _distance_scale(greatest)
+        if is_sparse(matrix):
+            found = range_of_rows(backend, matrix, 0)
+        else:
+            found = reduced(backend, matrix, range_of_rows, DistanceRange.joined, lambda rows: (rows.start,))
+        require_distances(found, matrix.dtype)
+        if is_sparse(matrix):
+            require_complete(matrix, found.greatest, max(1, backend.workspace // (64 * self.n)))
+        require_bounded_range(backend, matrix.data[:, None] if is_sparse(matrix) else matrix, found.greatest)
+        self.scale = 2.0**-128 if found.greatest > 2.0**900 else 1.0  # Their sums could overflow.
+        self.has_negatives = found.least < 0
 
     def distances(self, rows: Array) -> Array:
-        return _widened(self.backend, self.matrix[self.backend.to_host(rows)].toarray(), self.scale)
+        backend, matrix = self.backend, self.matrix
+        rows = backend.to_host(rows) if device_of(matrix) is None else backend.deliver(rows)
+        values = backend.asarray(
+            matrix[rows].toarray() if is_sparse(matrix) else gathered(backend, matrix, rows)
+        )
+        values = backend.scaled_rows(values, backend.xp.arange(len(values)), self.scale, FLOAT64, self.n)
+        return backend.xp.maximum(values, 0, out=values) if self.has_negatives else values
 
-
-def _distance_scale(greatest: float) -> float:
-    return 2.0**-128 if greatest > 2.0**900 else 1.0  # their sums could overflow
-
-
-def _widened(backend: Backend, values: Array, scale: float) -> Array:
-    rows = backend.xp.arange(len(values))
-    return backend.scaled_rows(backend.asarray(values), rows, scale, FLOAT64, values.shape[1])
+    def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
+        xp = self.backend.xp
+        is_readable = isinstance(self.matrix, xp.ndarray) and self.matrix.dtype in (np.float32, np.float64)
+        if self.scale != 1 or self.has_negatives or not is_readable:
+            return super().blocks(rows, columns)
+        block = Block(self.matrix, columns, xp.arange(self.n))
+        self.backend.progress.expect(len(rows) * self.n * self.backend.rates(block).pair_seconds)
+        return iter([(0, len(rows), block, rows)])
 
 
 class Haversine(Supplier):
@@ -132,19 +135,25 @@ class SciPy(Supplier):
     def distances(self, rows: Array) -> Array:
         rows = self.backend.to_host(rows)
         values = self._computed(rows) if self._whole is None else self._whole[rows]
-        if not np.isfinite(values).all():
+        found = DistanceRange(float(values.min()), float(values.max()))
+        if not np.isfinite(found).all():
             raise ValueError(
                 f"metric={self.function!r} gave NaN or infinity for some rows of X. Leave out the rows or "
                 "constant features for which it is undefined."
             )
-        return self.backend.asarray(values)
+        if found.is_negative(FLOAT64):
+            raise ValueError(
+                f"metric={self.function!r} gave negative distances, such as {found.least:g}. "
+                "Turn similarities into distances first."
+            )
+        return self.backend.asarray(values.clip(0) if found.least < 0 else values)
 
     def _computed(self, rows: np.ndarray) -> np.ndarray:
         left = self.backend.to_host(gathered(self.backend, self.X, rows)).astype(self.dtype, copy=False)
         function = functools.partial(_cdist, self.function, self.options, left, rows)
         return self.backend.to_host(per_row(self.backend, self.X, function, lambda block: (block.start,))).T
 
-    @functools.cached_property
+    @cached_property
     def _whole(self) -> np.ndarray | None:
         """All distances from half of them, for SciPy's own metrics, which are symmetric, if there is room."""
         backend, X, (n, d) = self.backend, self.X, self.X.shape
@@ -180,8 +189,7 @@ def _cdist(
     first: int,
 ) -> np.ndarray:
     """The transposed distances from `left`, which is `X[rows]`, to the block of X from `first` on."""
-    from scipy.spatial.distance import cdist
-
+    cdist = imported("scipy.spatial.distance").cdist
     right = np.ascontiguousarray(backend.to_host(block), left.dtype)
     values, threads = np.empty((len(left), len(right))), 1 if callable(metric) else backend.threads
 
