@@ -10,7 +10,7 @@ import typer
 from .commands import app
 from .terminal import tell
 
-# Click's class, which Typer does not export, and which its newer releases hold a copy of.
+# Typer does not export Click's UsageError, and its newer releases hold a copy of their own.
 _UsageError = typer.BadParameter.__mro__[1]
 
 
@@ -29,7 +29,7 @@ def run(arguments: list[str]) -> int:
 
 
 class _WithoutUnusedImports:
-    """PyArrow and Numba load these if they can, for features that the command never uses."""
+    """PyArrow loads pandas and Numba loads scipy.linalg if they can, for features that the command never uses."""
 
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas" or (name == "scipy.linalg" and _is_called_by("numba")):
@@ -42,12 +42,12 @@ def _is_called_by(package: str) -> bool:
 
 
 def main() -> NoReturn:
-    """Owns the process. Most of a short run is imports, and the garbage collector's passes over them."""
+    """Tune the process and run the command. Most of a short run is imports and garbage collection."""
     sys.meta_path.insert(0, _WithoutUnusedImports())
-    gc.set_threshold(1_000_000)  # more objects than the imports make
-    sys.setswitchinterval(1e-4)  # files are read in many short calls, beside a thread that imports
+    gc.set_threshold(1_000_000)  # The imports make fewer objects than this.
+    sys.setswitchinterval(1e-4)  # Files are read in many short calls, beside a thread that imports.
     # A name that the terminal's encoding lacks must not cost the result.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
-    gc.freeze()  # spares the passes at exit
+    gc.freeze()  # This spares the collections at exit.
     sys.exit(status)

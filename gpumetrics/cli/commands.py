@@ -1,7 +1,10 @@
 """The three commands. Each imports what it needs, so that --help and mistakes are answered at once."""
 
+from collections import Counter
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -10,7 +13,11 @@ import gpumetrics as gm
 from .._scores.catalog import CATALOG, LABEL_SCORES, find_score
 from . import options
 from .options import Format, Missing, Reading
-from .output import print_scores
+from .output import print_matching, print_scores
+from .terminal import note
+
+if TYPE_CHECKING:
+    from .samples import Samples
 
 app = typer.Typer(
     help="Exact scores of clusterings in CSV, TSV, Parquet and .npy files.",
@@ -23,15 +30,17 @@ app = typer.Typer(
 @app.command()
 def compare(
     truth: options.Truth,
-    runs: options.Runs,
+    runs: options.ManyRuns,
     scores: options.Scores = None,
     noise: options.Noise = None,
     missing: options.MissingOption = Missing.refuse,
     changes: options.Changes = 0,
     form: options.FormatOption = Format.table,
     on: options.On = None,
+    by_position: options.ByPosition = False,
     true: options.TrueColumn = None,
     pred: options.Pred = None,
+    labels: options.LabelsOption = None,
     header: options.Header = None,
     na: options.Na = None,
     delimiter: options.Delimiter = None,
@@ -41,18 +50,31 @@ def compare(
     names = _score_names(scores, LABEL_SCORES)
     if changes and form is Format.csv:
         raise ValueError("--changes does not fit in a CSV of scores. Use --format table or json.")
-    from .samples import read_samples
-
-    reading = Reading(on, true, pred or [], missing is Missing.drop, noise, na, header, delimiter, encoding)
-    samples = read_samples(reading, runs, truth)
-    result = gm.evaluate(
-        samples.clusterings, labels_true=samples.truth, scores=names, missing=missing.value, noise=noise
+    reading = Reading(
+        on=list(dict.fromkeys(on or ())),
+        by_position=by_position,
+        true=true,
+        pred=pred or [],
+        labels=labels,
+        drops_missing=missing is Missing.drop,
+        noise=noise,
+        na=na,
+        header=header,
+        delimiter=_one_character(delimiter),
+        encoding=encoding,
     )
-    worst = {}
-    for name, labels in samples.clusterings.items() if changes else ():
-        comparison = gm.compare(samples.truth, labels, missing.value, noise)
-        worst[name] = {"splits": comparison.splits(changes), "merges": comparison.merges(changes)}
-    print_scores(result, form, worst)
+    files = _read(reading, runs, truth)
+    shown = _distinct_names(files)
+    results, worst = [], {}
+    for path, samples in files.items():
+        clusterings = {shown[path, name]: column for name, column in samples.clusterings.items()}
+        results.append(
+            gm.evaluate(clusterings, None, samples.truth, names, missing=missing.value, noise=noise)
+        )
+        for name, column in clusterings.items() if changes else ():
+            comparison = gm.compare(samples.truth, column, missing.value, noise)
+            worst[name] = {"splits": comparison.splits(changes), "merges": comparison.merges(changes)}
+    print_scores(_combined(results, files.values()), form, worst)
 
 
 @app.command()
@@ -67,8 +89,11 @@ def evaluate(
     plot: options.Plot = None,
     form: options.FormatOption = Format.table,
     on: options.On = None,
+    by_position: options.ByPosition = False,
     true: options.TrueColumn = None,
     pred: options.Pred = None,
+    coordinates: options.Coordinates = None,
+    labels: options.LabelsOption = None,
     header: options.Header = None,
     na: options.Na = None,
     delimiter: options.Delimiter = None,
@@ -82,11 +107,26 @@ def evaluate(
         raise ValueError(f"{needy} needs true labels. Pass their file with --truth.")
     if plot is not None:
         _check_picture(plot)
-    from .samples import read_samples
-
-    reading = Reading(on, true, pred or [], missing is Missing.drop, noise, na, header, delimiter, encoding)
-    samples = read_samples(reading, runs, truth, points, is_square=metric == "precomputed")
+    reading = Reading(
+        on=list(dict.fromkeys(on or ())),
+        by_position=by_position,
+        true=true,
+        pred=pred or [],
+        labels=labels,
+        drops_missing=missing is Missing.drop,
+        noise=noise,
+        na=na,
+        header=header,
+        delimiter=_one_character(delimiter),
+        encoding=encoding,
+        coordinates=None
+        if coordinates is None
+        else list(dict.fromkeys(map(str.strip, coordinates.split(",")))),
+        has_distances=metric == "precomputed",
+    )
+    [samples] = _read(reading, [runs], truth, points).values()
     result = gm.evaluate(samples.clusterings, samples.X, samples.truth, names, metric, missing.value, noise)
+    result = _combined([result], [samples])
     print_scores(result, form, {})
     if plot is not None:
         _save_picture(result, plot)
@@ -101,6 +141,54 @@ def doctor() -> None:
         raise typer.Exit(1)
 
 
+def _read(
+    reading: Reading, runs: list[Path], truth: Path | None, points: Path | None = None
+) -> "dict[Path, Samples]":
+    import pyarrow as pa
+
+    from .._inputs.labels import read_labels
+    from .samples import read_samples
+
+    # Loading Numba takes as long as reading a million rows, and Arrow reads without the GIL.
+    pool = ThreadPoolExecutor(1)
+    pool.submit(read_labels, pa.array(["any"]), "labels")
+    pool.shutdown(wait=False)
+    files = read_samples(reading, runs, truth, points)
+    print_matching(list(files.values()))
+    columns = [column for samples in files.values() for column in samples.clusterings.values()]
+    if reading.noise is not None and all(
+        column.dictionary.index(reading.noise).as_py() < 0 for column in columns
+    ):
+        note(f"--noise: no clustering has the label {reading.noise!r}.")
+    return files
+
+
+def _distinct_names(files: "dict[Path, Samples]") -> dict[tuple[Path, str], str]:
+    """A name that several files use is preceded by the path of each."""
+    pairs = [(path, name) for path, samples in files.items() for name in samples.clusterings]
+    counts = Counter(name for _, name in pairs)
+    return {(path, name): f"{path}:{name}" if counts[name] > 1 else name for path, name in pairs}
+
+
+def _combined(results: "list[gm.Evaluation]", files: "Iterable[Samples]") -> "gm.Evaluation":
+    """The results of all files make one table, in which unmatched rows lower the coverage."""
+    import numpy as np
+
+    values = {column: np.concatenate([result[column] for result in results]) for column in results[0].columns}
+    values["coverage"] *= [samples.match.share for samples in files for _ in samples.clusterings]
+    reasons = {name: why for result in results for name, why in result.reasons.items()}
+    return gm.Evaluation([name for result in results for name in result.names], values, reasons)
+
+
+def _one_character(delimiter: str | None) -> str | None:
+    if not delimiter:
+        return None
+    delimiter = delimiter.replace("\\t", "\t")
+    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
+        raise ValueError(f"--delimiter: cannot split at {delimiter!r}. Give one character, such as ';'.")
+    return delimiter
+
+
 def _score_names(scores: str | None, among: Iterable[str]) -> list[str] | None:
     if scores is None:
         return None
@@ -109,8 +197,8 @@ def _score_names(scores: str | None, among: Iterable[str]) -> list[str] | None:
 
 
 def _check_picture(path: Path) -> None:
-    """Before the scores, which can take long."""
-    from .. import plot  # noqa: F401, I001  (says what to install)
+    """The file is checked before the scores are computed, which can take long."""
+    from .. import plot  # noqa: F401, I001  (Its error says what to install.)
     from matplotlib.backend_bases import FigureCanvasBase
 
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
@@ -124,7 +212,7 @@ def _save_picture(result: "gm.Evaluation", path: Path) -> None:
 
     from .. import plot
 
-    pyplot.switch_backend("agg")  # needs no display
+    pyplot.switch_backend("agg")  # This back end needs no display.
     plot.sweep(result)
     pyplot.savefig(path, dpi=150)
     pyplot.close()

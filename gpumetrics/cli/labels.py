@@ -1,66 +1,80 @@
 """Turns the columns of a file into labels."""
 
 import re
-import unicodedata
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .layout import NUMBER, as_number, is_number
-from .options import Reading
+from .options import Labels, Reading
 from .sheet import Column, Sheet
-from .terminal import note
 
-_MOST_PROOFREAD = 1000  # distinct labels
+_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
 
-def as_text(sheet: Sheet, name: str, column: Column) -> Column:
-    """Trimmed strings, so that the number 7 in one file meets the text 7 in another. NaN becomes null."""
+def as_text(column: Column, subject: str) -> Column:
+    """Values become trimmed strings, so that the number 7 meets the text 7. NaN becomes null."""
     try:
         if pa.types.is_floating(column.type):
             column = column.cast(pa.float32()) if pa.types.is_float16(column.type) else column
-            column = pc.if_else(pc.is_nan(column), None, pc.add(column, pa.scalar(0, column.type)))  # no -0
+            # Adding 0 turns -0 into 0.
+            column = pc.if_else(pc.is_nan(column), None, pc.add(column, pa.scalar(0, column.type)))
         return pc.utf8_trim_whitespace(column.cast(pa.string()))
     except pa.ArrowException:
         raise ValueError(
-            f"{sheet.path}: column {name!r} holds {column.type}, not labels. "
-            "Choose columns with --true or --pred."
+            f"{subject} holds {column.type}, not numbers or text. Choose columns with --true, --pred or --on."
         ) from None
 
 
 def read_labels(
     sheet: Sheet, name: str, rows: np.ndarray | None, reading: Reading, noise: str | None
 ) -> Column:
-    """A dictionary array of text. Only its distinct labels are converted and checked."""
-    column = sheet.columns[name]
+    """The labels are dictionary-encoded, so that only the distinct ones are converted and checked."""
+    column, subject = sheet.columns[name], f"{sheet.path}: column {name!r}"
     if pa.types.is_nested(column.type):
-        column = as_text(sheet, name, column)
+        column = as_text(column, subject)
     encoded = pc.dictionary_encode(column).combine_chunks()
     codes = encoded.indices if rows is None else encoded.indices.take(rows)
-    texts = as_text(sheet, name, encoded.dictionary)
-    if sheet.layout:  # the other formats have nulls of their own
+    texts = as_text(encoded.dictionary, subject)
+    if sheet.layout:  # The other formats have nulls of their own.
         if any(pc.any(pc.match_substring(texts, end)).as_py() for end in "\n\r"):
-            raise ValueError(f"{sheet.path}: a label in column {name!r} spans lines. Is a quote left open?")
+            raise ValueError(f"{subject} has a label that spans lines. Is a quote left open?")
         texts = pc.if_else(pc.is_in(texts, pa.array(list(reading.missing_words))), None, texts)
-        _note_lookalikes(sheet, name, texts)
+    if reading.labels is Labels.number or (reading.labels is None and _may_spell_numbers_twice(texts)):
+        texts = _with_numbers_spelled_once(texts, subject, reading.labels is Labels.number)
     if not reading.drops_missing and (texts.null_count or codes.null_count):
         _refuse_missing(sheet, name, rows, texts.take(codes).is_null())
     return pa.DictionaryArray.from_arrays(codes, _with_noise_spelled(noise, texts), safe=False)
 
 
-def _note_lookalikes(sheet: Sheet, name: str, texts: Column) -> None:
-    """They stay apart, since a and A may be two classes. But in a file they are more often a slip."""
-    first_with: dict[str, str] = {}
-    for text in texts[:_MOST_PROOFREAD].drop_null().to_pylist():
-        look = re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", text).casefold())
-        if (other := first_with.setdefault(look, text)) != text:
-            note(f"{sheet.path}: {other!a} and {text!a} in column {name!r} count as different labels.")
-            return
+def _may_spell_numbers_twice(texts: Column) -> bool:
+    """This vectorised test spares most columns the exact one."""
+    if not pc.any(pc.match_substring(texts, ".")).as_py():
+        return False
+    numbers = texts.filter(pc.match_substring_regex(texts, f"^({_DECIMAL.pattern})$")).cast(pa.float64())
+    return len(np.unique(numbers)) < len(numbers)
+
+
+def _with_numbers_spelled_once(texts: Column, subject: str, merges: bool) -> Column:
+    """Equal numbers take their first spelling if `merges` is set. Otherwise 2 beside 2.0 is refused."""
+    labels, spellings = texts.to_pylist(), dict[Decimal, str]()
+    for place, text in enumerate(labels):
+        if text and _DECIMAL.fullmatch(text):
+            first = labels[place] = spellings.setdefault(number := Decimal(text), text)
+            if not merges and first != text and "." in first + text and number == number.to_integral():
+                raise ValueError(
+                    f"{subject} has both {first!r} and {text!r}. Pass --labels number if they are one label, "
+                    "or --labels text if they are two."
+                )
+    return pa.array(labels, pa.string()) if merges else texts
 
 
 def _refuse_missing(sheet: Sheet, name: str, rows: np.ndarray | None, is_missing: Column) -> None:
-    if (first := pc.index(is_missing, True).as_py()) < 0:  # only in an unused category or an unmatched row
+    if (
+        first := pc.index(is_missing, True).as_py()
+    ) < 0:  # Only unmatched rows or unused categories lack one.
         return
     row = first if rows is None else int(rows[first])
     word = sheet.columns[name][row].as_py().strip() if sheet.layout else ""

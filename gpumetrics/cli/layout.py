@@ -13,28 +13,28 @@ from typing import NamedTuple, TypeAlias
 
 from .options import MISSING_WORDS, Reading
 
-_HEAD_LINES = (30, 1000)  # the least and the most
-_HEAD_CHARACTERS = 2**18
 _MOST_TITLES = 10
-_DELIMITERS = "\t;|,"  # of equally good ones the first wins, since commas also occur inside numbers
+_DELIMITERS = "\t;|,"  # Of equally good ones the first wins, since commas also occur inside numbers.
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 _Columns: TypeAlias = Sequence[Sequence[str]]
 
 
 class Layout(NamedTuple):
+    """How a text table is written."""
+
     delimiter: str
     width: int
     header: list[str] | None
-    first_line: int  # of the samples, counted from 0
-    has_title: bool
-    is_sure: bool  # that the first row is a header, or that it is none
-    numeric_names: list[str] | None = None  # a first row that is guessed to be a sample, but could be names
+    first_row: list[str]
+    first_line: int  # The samples start on this line, counted from 0.
+    is_sure: bool  # The evidence decides whether the first row is a header.
+    has_title: bool = False
 
 
 class _Row(NamedTuple):
     cells: list[str]
-    start: int  # lines, since a quoted cell may span several
+    start: int  # A quoted cell may span several lines.
     stop: int
 
 
@@ -43,46 +43,35 @@ class _Guess(NamedTuple):
     is_sure: bool
 
 
-def head_of(lines: Iterable[str]) -> list[str]:
-    """The lines to judge by: fewer of a wide table, whose every line says more."""
-    (least, most), head, size = _HEAD_LINES, [], 0
-    for line in lines:
-        head.append(line)
-        size += len(line)
-        if len(head) == most or (len(head) >= least and size > _HEAD_CHARACTERS):
-            break
-    return head
-
-
-def find_layout(lines: list[str], reading: Reading) -> Layout:
-    """`reading.header` overrules the guess."""
-    delimiter = _checked(reading.delimiter) if reading.delimiter else _find_delimiter(lines)
-    rows = _split(lines, delimiter)
-    if not rows:
+def find_layout(lines: list[str], comment: str, reading: Reading) -> Layout:
+    """`comment` is the last comment above the lines, which is where numpy.savetxt puts a header."""
+    named = set(reading.named_columns)
+    delimiter = reading.delimiter or _find_delimiter(lines, named)
+    if not (rows := _split(lines, delimiter)):
         raise ValueError("is empty")
     width, _ = _usual_width(rows)
-    start, guess = _first_row(rows, width, set(reading.named_columns))
+    if reading.header is not False and _has_short_header(rows, width, named):
+        return Layout(delimiter, width, ["", *rows[0].cells], rows[0].cells, rows[0].stop, True)
+    start, (is_header, is_sure) = _first_row(rows, width, named)
+    names = [cell for row in _split([comment], delimiter) for cell in row.cells]
+    if len(set(names)) == len(names) == width and not (is_header or start or reading.header is False):
+        return Layout(delimiter, width, names, names, rows[0].start, True)
     if reading.header is not None:
-        guess = _Guess(reading.header, True)
-    first = rows[start]
-    if guess.is_header:
-        return Layout(delimiter, width, first.cells, first.stop, start > 0, guess.is_sure)
-    if start > 0:  # without a header, nothing tells a title from a damaged sample
-        if len(rows[0].cells) != width:
-            raise ValueError(
-                f"has {len(rows[0].cells)} cells on line {rows[0].stop}, but {width} on most lines. "
-                "Remove or complete that line, or pass --delimiter"
-            )
-        first = rows[0]
-    names = [cell for cell in first.cells if cell]
-    could_be_names = reading.header is None and all(map(str.isdecimal, names)) and _are_distinct(names)
-    return Layout(
-        delimiter, width, None, first.start, False, guess.is_sure, names if could_be_names else None
-    )
+        is_header, is_sure = reading.header, True
+    if is_header:
+        return Layout(
+            delimiter, width, rows[start].cells, rows[start].cells, rows[start].stop, is_sure, start > 0
+        )
+    if len(rows[0].cells) != width:  # Without a header, nothing tells a title from a damaged sample.
+        raise ValueError(
+            f"has {len(rows[0].cells)} cells in its first row, but {width} in most rows. "
+            "Remove or complete that row, or pass --delimiter"
+        )
+    return Layout(delimiter, width, None, rows[0].cells, rows[0].start, is_sure)
 
 
 def is_counting(cells: list[str]) -> bool:
-    """As the names that pandas gives to columns without one."""
+    """pandas names columns 0, 1, 2 and so on by default."""
     return cells == list(map(str, range(len(cells))))
 
 
@@ -94,15 +83,8 @@ def as_number(cell: str) -> float:
     return float(cell.replace(",", "."))
 
 
-def _checked(delimiter: str) -> str:
-    delimiter = delimiter.replace("\\t", "\t")
-    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
-        raise ValueError(f"cannot be split at {delimiter!r}. Give --delimiter one character, such as ';'")
-    return delimiter
-
-
 def _split(lines: list[str], delimiter: str) -> list[_Row]:
-    csv.field_size_limit(2**31 - 1)  # under a wrong delimiter, a whole line is one cell
+    csv.field_size_limit(2**31 - 1)  # Under a wrong delimiter, a whole line is one cell.
     reader = csv.reader((line.rstrip("\r\n") + "\n" for line in lines), delimiter=delimiter)
     rows, start = [], 0
     for cells in reader:
@@ -113,29 +95,50 @@ def _split(lines: list[str], delimiter: str) -> list[_Row]:
 
 
 def _usual_width(rows: list[_Row]) -> tuple[int, int]:
-    """The commonest number of cells, and how many rows have it. Later rows win a tie."""
+    """Returns the commonest number of cells, and how many rows have it. Later rows win a tie."""
     return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0] if rows else (1, 0)
 
 
-def _find_delimiter(lines: list[str]) -> str:
-    lines = lines[: 5 * _MOST_TITLES]
-    widths = {delimiter: _usual_width(_split(lines, delimiter)) for delimiter in _DELIMITERS}
+def _find_delimiter(lines: list[str], named: set[str]) -> str:
+    widths = {
+        delimiter: _usual_width(_split(lines[: 5 * _MOST_TITLES], delimiter)) for delimiter in _DELIMITERS
+    }
     if splitting := [delimiter for delimiter, (width, _) in widths.items() if width > 1]:
         return max(splitting, key=lambda delimiter: widths[delimiter][1])
-    # numpy.savetxt separates by spaces. Labels may hold spaces too, so only numbers count.
-    rows = _split(lines, " ")
-    is_numeric = all(_are_numbers(row.cells) for row in rows[1:])
-    return " " if is_numeric and _usual_width(rows)[0] > 1 else ","
+    # Labels may hold spaces, so a space separates only numbers, or a name for each row from its labels.
+    if (width := _usual_width(rows := _split(lines, " "))[0]) == 1:
+        return ","
+    below = [row.cells for row in rows[1:]]
+    if all(map(_are_numbers, below[: 5 * _MOST_TITLES])):
+        return " "
+    if any(len(cells) != width for cells in below) or not _are_distinct([cells[0] for cells in below]):
+        return ","
+    if _are_numbers(cells[-1] for cells in below) or _has_name(rows[0].cells, named) or '" "' in lines[-1]:
+        return " "
+    raise ValueError("may have one column, or several between spaces. Pass --delimiter , or --delimiter ' '")
+
+
+def _has_short_header(rows: list[_Row], width: int, named: set[str]) -> bool:
+    """R writes no name above the row names. A title can be one cell short too, but a header follows it."""
+    (names, _, stop), below = rows[0], [row.cells for row in rows[1:] if len(row.cells) == width]
+    if len(names) != width - 1 or not (all(names) and any(map(_is_word, names))) or rows[1].start > stop:
+        return False
+    if not below[0][0] or _has_name(below[0], named):
+        return False
+    cells, columns = below[0][1:], list(zip(*below[1:], strict=True))[1:] or [()] * len(names)
+    return _has_name(names, named) or not (
+        any(map(_is_word, cells)) and _guess(cells, columns, named).is_header
+    )
 
 
 def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Guess]:
-    """The index of the first row below any title lines, and what that row is."""
+    """Returns the place of the first row below any title lines, and what that row is."""
     fitting = [index for index, row in enumerate(rows) if len(row.cells) == width]
 
     def evidence(index: int) -> tuple[list[str], _Columns, set[str]]:
         below = [rows[later].cells for later in fitting if later > index]
         first, columns = rows[index].cells, list(zip(*below, strict=True)) or [()] * width
-        used = width - (not first[-1] and not any(columns[-1]))  # a delimiter may end every row
+        used = width - (not first[-1] and not any(columns[-1]))  # A delimiter may end every row.
         return first[:used], columns[:used], named
 
     start, guess = fitting[0], _guess(*evidence(fitting[0]))
@@ -156,8 +159,9 @@ def _first_row(rows: list[_Row], width: int, named: set[str]) -> tuple[int, _Gue
 
 
 def _is_evident_header(first: list[str], columns: _Columns, named: set[str]) -> bool:
-    """It has a name from the options, a word above numbers, or nothing above a column of row names."""
-    is_indexed = len(first) > 1 and not first[0] and len(columns[0]) > 1 and _are_distinct(columns[0])
+    """A header has a name from the options, a word above numbers, or nothing above an index."""
+    is_indexed = len(first) > 1 and not first[0] and len(columns[0]) > 1 and all(columns[0])
+    is_indexed = is_indexed and (_are_distinct(columns[0]) or is_counting(list(filter(None, first))))
     has_word = any(_is_word(cell) and _are_numbers(below) for cell, below in zip(first, columns, strict=True))
     return _has_name(first, named) or has_word or is_indexed
 

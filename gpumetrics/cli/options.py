@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from typer import Argument, Option
 
-# What R, pandas, spreadsheets and databases write for a missing value.
+# R, pandas, spreadsheets and databases write these for a missing value.
 MISSING_WORDS = frozenset(
     "NA N/A n/a <NA> NaN nan NULL null None #N/A #VALUE! #REF! #NAME? #NUM! #DIV/0!".split()  # noqa: SIM905
 )
@@ -23,23 +23,32 @@ class Missing(StrEnum):
     drop = "drop"
 
 
+class Labels(StrEnum):
+    text = "text"
+    number = "number"
+
+
 class Reading(NamedTuple):
     """How to read and match the files."""
 
-    on: str | None
+    on: list[str]
+    by_position: bool
     true: str | None
     pred: list[str]
+    labels: Labels | None
     drops_missing: bool
     noise: str | None
     na: list[str] | None
     header: bool | None
     delimiter: str | None
     encoding: str
+    coordinates: list[str] | None = None
+    has_distances: bool = False  # The points are a square matrix of distances.
 
     @property
     def named_columns(self) -> dict[str, str]:
-        """By their case-folded form, since one export has "id" where the other has "ID"."""
-        return {name.casefold(): name for name in (self.on, self.true, *self.pred) if name}
+        """The keys are case-folded, since one export has "id" where the other has "ID"."""
+        return {name.casefold(): name for name in (*self.on, self.true, *self.pred) if name}
 
     @property
     def missing_words(self) -> set[str]:
@@ -54,6 +63,7 @@ _COLUMNS, _TEXT = "Columns", "Text files"
 
 Truth = Annotated[Path, Argument(metavar="TRUTH", help="A file with the true labels.")]
 Runs = Annotated[Path, Argument(metavar="RUNS", help="A file with one clustering per column.")]
+ManyRuns = Annotated[list[Path], Argument(metavar="RUNS...", help="Files with one clustering per column.")]
 Points = Annotated[Path, _option("X", "A file with one row of numbers per sample.")]
 OptionalTruth = Annotated[Path | None, _option("FILE", "True labels, for the label scores as well.")]
 Metric = Annotated[str, _option("M", "euclidean (the default), cosine, manhattan, precomputed, ...")]
@@ -64,7 +74,19 @@ Plot = Annotated[Path | None, _option("FILE", "Draw the scores into this .png, .
 MissingOption = Annotated[Missing, Option(help="Refuse samples without a label, or leave them out.")]
 FormatOption = Annotated[Format, Option("--format", help="How to print the scores.")]
 
-On = Annotated[str | None, _option("ID", "Match rows by this column, not by position.", _COLUMNS)]
+On = Annotated[
+    list[str] | None, _option("ID", "Match rows by this column, or '' for the index. Repeatable.", _COLUMNS)
+]
+ByPosition = Annotated[
+    bool,
+    Option("--by-position", help="Match rows by position, whatever their IDs.", rich_help_panel=_COLUMNS),
+]
+Coordinates = Annotated[
+    str | None, _option("A,B", "The columns of X that are coordinates, or all.", _COLUMNS)
+]
+LabelsOption = Annotated[
+    Labels | None, Option(help="Whether 2 and 2.0 are two labels or one.", rich_help_panel=_COLUMNS)
+]
 TrueColumn = Annotated[str | None, _option("COL", "The column of true labels, among several.", _COLUMNS)]
 Pred = Annotated[list[str] | None, _option("COL", "Score only this column of RUNS. Repeatable.", _COLUMNS)]
 

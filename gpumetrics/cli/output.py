@@ -1,24 +1,53 @@
-"""Prints scores as a table, as JSON or as CSV."""
+"""Prints what was scored, and the scores as a table, as JSON or as CSV."""
 
 import csv
 import json
 import math
 import sys
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import gpumetrics as gm
 
 from .._statistics.scatter import Scattered
 from .._text import printable
 from .options import Format
-from .terminal import note
+from .terminal import listed, note
 
-# For each clustering, its worst "splits" and "merges".
+if TYPE_CHECKING:
+    from .matching import Match
+    from .samples import Samples
+
+# Each clustering maps to its worst "splits" and "merges".
 Changes: TypeAlias = dict[str, dict[str, list[Scattered]]]
 
 _TITLES = {"splits": "true classes that it splits", "merges": "clusters that merge true classes"}
 _MOST_PARTS = 5
 _FORMULA_STARTS = tuple("=+-@")
+
+
+def print_matching(files: "list[Samples]") -> None:
+    """One line says how rows were matched, and which columns are the coordinates."""
+    clauses = [_matching(samples.match) for samples in files]
+    if len(files) > 1:
+        clauses = [f"{next(iter(own.match.sheets))}: {how}" for own, how in zip(files, clauses, strict=True)]
+    if (X := files[0].X) is not None:
+        clauses.append(f"coordinates ({X.shape[1]:,}): {listed(files[0].coordinates) or 'all columns'}")
+    note("; ".join(clauses) + ".")
+
+
+def _matching(match: "Match") -> str:
+    runs = next(iter(match.sheets.values()))
+    ways: dict[str, list[str]] = {}
+    for path, sheet in match.sheets.items():
+        names = match.keys.get(path, ())
+        way = "position" if not names else "the index" if names == sheet.unnamed_index else listed(names)
+        ways.setdefault(way, []).append(str(path))
+    how = [
+        f"by {way} in {' and '.join(paths)}" if len(ways) > 1 else f"by {way}" for way, paths in ways.items()
+    ]
+    n_rows = len(match.rows[runs.path]) if runs.path in match.rows else runs.n_rows
+    ids = f", with IDs in {listed(sorted(match.ids - {''}))}" if match.ids - {""} else ""
+    return f"matched {n_rows:,} rows {', '.join(how)}{ids}"
 
 
 def print_scores(result: "gm.Evaluation", form: Format, changes: Changes) -> None:

@@ -1,96 +1,69 @@
 """Gathers the truth, the clusterings and the points of the same samples from their files."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from .._inputs.labels import read_labels as read_in_library
 from .files import read_sheet
-from .ids import is_unique, rows_by_id, undeclared_ids
 from .labels import read_labels
+from .matching import Match, match_rows
 from .options import Reading
-from .points import read_points
-from .positions import lined_up, require_known_header
+from .points import coordinate_names, read_points
 from .sheet import Column, Sheet
-from .terminal import listed, note
+from .terminal import listed
 
 
 class Samples(NamedTuple):
+    """The rows of one RUNS file that have a match in the other files."""
+
     clusterings: dict[str, Column]
     truth: Column | None
     X: np.ndarray | None
+    coordinates: list[str]
+    match: Match
 
 
 def read_samples(
-    reading: Reading, runs: Path, truth: Path | None, points: Path | None = None, is_square: bool = False
-) -> Samples:
-    """One file may play several parts. `is_square` says that the points are a matrix of distances."""
-    _load_loops_meanwhile()
+    reading: Reading, runs: list[Path], truth: Path | None, points: Path | None = None
+) -> dict[Path, Samples]:
+    """Each RUNS file is matched on its own. A file is read once, even if it plays several parts."""
     sheets: dict[Path, Sheet] = {}
-    for path in filter(None, dict.fromkeys((runs, truth, points))):
-        sheets[path] = read_sheet(path, reading, path not in (runs, truth), sheets.values())
-    if reading.on:
-        own_points = points if points not in (runs, truth) else None
-        ids, rows = {reading.on}, _joined_rows(sheets, reading.on, runs, own_points)
-    else:
-        sheets = dict(zip(sheets, lined_up(list(sheets.values())), strict=True))
-        ids, rows = undeclared_ids(list(sheets.values()), reading.named_columns), dict.fromkeys(sheets)
-    free = {path: _free_columns(sheet, ids) for path, sheet in sheets.items()}
+    for path in filter(None, dict.fromkeys((*runs, truth, points))):
+        sheets[path] = read_sheet(path, reading, path not in (*runs, truth), sheets.values())
+    # A misspelled name must not leave every file to its index.
+    if all(reading.on) and not any(name in sheet.columns for sheet in sheets.values() for name in reading.on):
+        for name in reading.on:
+            sheets[runs[0]].column(name, "--on")
+    samples = {}
+    for path in dict.fromkeys(runs):
+        own = {each: sheets[each] for each in (path, truth, points) if each}
+        match = match_rows(own, reading, None if points in (path, truth) else points)
+        samples[path] = _gather(match, reading, path, truth, points)
+    for name in reading.pred:
+        if not any(name in own.clusterings for own in samples.values()):
+            sheets[runs[0]].column(name, "--pred")
+    return samples
 
-    labels_true = X = None
+
+def _gather(match: Match, reading: Reading, runs: Path, truth: Path | None, points: Path | None) -> Samples:
+    sheets, labels_true, X, true_names, coordinates = match.sheets, None, None, [], []
+    free = {path: sheets[path].columns_except({*match.ids, *match.keys.get(path, ())}) for path in sheets}
     if truth:
-        name = _true_column(sheets[truth], free[truth], reading.true)
-        labels_true = read_labels(sheets[truth], name, rows[truth], reading, noise=None)
-        free[truth] = [other for other in free[truth] if other != name] or free[truth]
+        true_names = [_true_column(sheets[truth], free[truth], reading.true)]
+        labels_true = read_labels(sheets[truth], true_names[0], match.rows.get(truth), reading, noise=None)
+        free[truth] = [name for name in free[truth] if name not in true_names] or free[truth]
     names = _predicted_columns(sheets[runs], free[runs], reading.pred)
-    clusterings = {
-        name: read_labels(sheets[runs], name, rows[runs], reading, reading.noise) for name in names
-    }
-    _note_absent_noise(clusterings, reading.noise)
+    rows = match.rows.get(runs)
+    clusterings = {name: read_labels(sheets[runs], name, rows, reading, reading.noise) for name in names}
     if points:
-        X = read_points(
-            sheets[points], [name for name in free[points] if points != runs or name not in names]
-        )
-        if (kept := rows[points]) is not None:
-            X = X[np.ix_(kept, kept)] if is_square and X.shape[0] == X.shape[1] else X[kept]
-    return Samples(clusterings, labels_true, X)
-
-
-def _load_loops_meanwhile() -> None:
-    """Loading Numba takes as long as reading a million rows, and Arrow reads without the GIL."""
-    pool = ThreadPoolExecutor(1)
-    pool.submit(read_in_library, pa.array(["any"]), "labels")
-    pool.shutdown(wait=False)
-
-
-def _joined_rows(
-    sheets: dict[Path, Sheet], on: str, runs: Path, points: Path | None
-) -> dict[Path, np.ndarray | None]:
-    """None stands for all rows as they are. Points without IDs are lined up with the runs, in `sheets`."""
-    keyed = {path: sheet for path, sheet in sheets.items() if path != points or on in sheet.columns}
-    rows = dict(zip(keyed, rows_by_id(list(keyed.values()), on), strict=True))
-    for sheet in keyed.values():
-        require_known_header(sheet)
-    if points and points not in keyed:
-        _, sheets[points] = lined_up([sheets[runs], sheets[points]])
-        if sheets[points].matrix is None:
-            note(f"{points} has no column {on!r}, so its rows are taken to be in the order of {runs}.")
-        rows[points] = rows[runs]
-    return {
-        path: None if np.array_equal(chosen, np.arange(sheets[path].n_rows)) else chosen
-        for path, chosen in rows.items()
-    }
-
-
-def _free_columns(sheet: Sheet, ids: set[str]) -> list[str]:
-    """Those that are neither IDs nor row names."""
-    if sheet.row_names and len(sheet.columns) > 1 and is_unique(sheet, sheet.row_names):
-        ids = ids | {sheet.row_names}
-    return [name for name in sheet.columns if name not in ids]
+        own = {*(true_names if points == truth else ()), *(names if points == runs else ())}
+        taken = own.union(match.keys.get(points, ()))
+        coordinates = coordinate_names(sheets[points], reading, taken, {*true_names, *names}, match.ids)
+        X = read_points(sheets[points], coordinates)
+        if (kept := match.rows.get(points)) is not None:
+            X = X[np.ix_(kept, kept)] if reading.has_distances and X.shape[0] == X.shape[1] else X[kept]
+    return Samples(clusterings, labels_true, X, coordinates, match)
 
 
 def _true_column(sheet: Sheet, free: list[str], chosen: str | None) -> str:
@@ -99,20 +72,17 @@ def _true_column(sheet: Sheet, free: list[str], chosen: str | None) -> str:
         return chosen
     if len(free) != 1:
         raise ValueError(
-            f"{sheet.path} has the columns {listed(list(sheet.columns))}. "
+            f"{sheet.path} has the columns {listed(sheet.columns_except(set()) or sheet.index_names)}. "
             "Name that of the true labels with --true, and any IDs with --on."
         )
     return free[0]
 
 
 def _predicted_columns(sheet: Sheet, free: list[str], chosen: list[str]) -> list[str]:
-    for name in chosen:
-        sheet.column(name, "--pred")
-    if not (chosen or free):
+    """Of several RUNS files, each needs only one of the chosen columns."""
+    present = [name for name in chosen if name in sheet.columns]
+    if chosen and not present:
+        sheet.column(chosen[0], "--pred")
+    if not (present or free):
         raise ValueError(f"{sheet.path} has only IDs. Add a column of labels for each clustering.")
-    return chosen or free
-
-
-def _note_absent_noise(clusterings: dict[str, Column], noise: str | None) -> None:
-    if noise is not None and all(pc.index(c.dictionary, noise).as_py() < 0 for c in clusterings.values()):
-        note(f"--noise: no clustering has the label {noise!r}.")
+    return present or free

@@ -11,23 +11,34 @@ import pyarrow.compute as pc
 from .layout import Layout
 from .terminal import listed
 
-Column: TypeAlias = Any  # an Arrow chunked array in a sheet; elsewhere also an array
+Column: TypeAlias = Any  # an Arrow array, which in a sheet is chunked
 
 
 class Sheet(NamedTuple):
+    """The columns of a file. Those of a text file are strings, unless they were parsed as coordinates."""
+
     path: Path
     n_rows: int
     columns: dict[str, Column]
-    layout: Layout | None = None  # of a text file, whose columns are strings unless they are coordinates
-    row_names: str | None = None  # the column that pandas and R add
-    matrix: np.ndarray | None = None  # the points of a .npy file, which need no columns
+    layout: Layout | None = None  # Only a text file has one.
+    index_names: tuple[str, ...] = ()  # The file declares these columns to be its index.
+    matrix: np.ndarray | None = None  # The points of a .npy file need no columns.
+    is_ordered: bool = True  # A partitioned folder does not keep the order of its rows.
+
+    @property
+    def unnamed_index(self) -> tuple[str, ...]:
+        return tuple(name for name in self.index_names if self.layout or name.startswith("__"))
+
+    def columns_except(self, names: set[str]) -> list[str]:
+        return [name for name in self.columns if name not in names and name not in self.index_names]
 
     def column(self, name: str, option: str) -> Column:
         if name in self.columns:
             return self.columns[name]
-        close = difflib.get_close_matches(name, self.columns, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(list(self.columns))}."
-        raise ValueError(f"{option}: {self.path} has no column {name!r}. {hint}")
+        names = [other for other in self.columns if other not in self.unnamed_index]
+        close = difflib.get_close_matches(name, names, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(names) or 'no named columns'}."
+        raise ValueError(f"{option}: {self.path} has no {f'column {name!r}' if name else 'index'}. {hint}")
 
     def __str__(self) -> str:
         how = "" if self.layout is None else " below its header" if self.layout.header else " and no header"

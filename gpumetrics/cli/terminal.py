@@ -17,4 +17,7 @@ def note(message: str) -> None:
 
 
 def listed(texts: Sequence[str]) -> str:
-    return ", ".join(map(repr, texts[:_MOST_LISTED])) + (", ..." if len(texts) > _MOST_LISTED else "")
+    """A long list keeps its last item, since that is where a stray column tends to be."""
+    if len(texts) <= _MOST_LISTED:
+        return ", ".join(map(repr, texts))
+    return f"{listed(texts[: _MOST_LISTED - 1])}, ..., {texts[-1]!r}"
