@@ -29,7 +29,7 @@ def run(arguments: list[str]) -> int:
 
 
 class _WithoutUnusedImports:
-    """PyArrow loads pandas and Numba loads scipy.linalg if they can, for features that the command never uses."""
+    """PyArrow and Numba load pandas and scipy.linalg for features that the command never uses."""
 
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas" or (name == "scipy.linalg" and _is_called_by("numba")):

@@ -13,8 +13,7 @@ import gpumetrics as gm
 from .._scores.catalog import CATALOG, LABEL_SCORES, find_score
 from . import options
 from .options import Format, Missing, Reading
-from .output import print_matching, print_scores
-from .terminal import note
+from .output import print_label_notes, print_matching, print_scores
 
 if TYPE_CHECKING:
     from .samples import Samples
@@ -64,17 +63,21 @@ def compare(
         encoding=encoding,
     )
     files = _read(reading, runs, truth)
-    shown = _distinct_names(files)
+    uses = Counter(name for samples in files for name in samples.clusterings)
     results, worst = [], {}
-    for path, samples in files.items():
-        clusterings = {shown[path, name]: column for name, column in samples.clusterings.items()}
+    for samples in files:
+        # A name that several files use is preceded by the path of each.
+        clusterings = {
+            f"{samples.path}:{name}" if uses[name] > 1 else name: column
+            for name, column in samples.clusterings.items()
+        }
         results.append(
             gm.evaluate(clusterings, None, samples.truth, names, missing=missing.value, noise=noise)
         )
         for name, column in clusterings.items() if changes else ():
             comparison = gm.compare(samples.truth, column, missing.value, noise)
             worst[name] = {"splits": comparison.splits(changes), "merges": comparison.merges(changes)}
-    print_scores(_combined(results, files.values()), form, worst)
+    print_scores(_combined(results, files), form, worst)
 
 
 @app.command()
@@ -124,7 +127,7 @@ def evaluate(
         else list(dict.fromkeys(map(str.strip, coordinates.split(",")))),
         has_distances=metric == "precomputed",
     )
-    [samples] = _read(reading, [runs], truth, points).values()
+    [samples] = _read(reading, [runs], truth, points)
     result = gm.evaluate(samples.clusterings, samples.X, samples.truth, names, metric, missing.value, noise)
     result = _combined([result], [samples])
     print_scores(result, form, {})
@@ -143,31 +146,20 @@ def doctor() -> None:
 
 def _read(
     reading: Reading, runs: list[Path], truth: Path | None, points: Path | None = None
-) -> "dict[Path, Samples]":
+) -> "list[Samples]":
     import pyarrow as pa
 
     from .._inputs.labels import read_labels
-    from .samples import read_samples
+    from .samples import read_files
 
     # Loading Numba takes as long as reading a million rows, and Arrow reads without the GIL.
     pool = ThreadPoolExecutor(1)
     pool.submit(read_labels, pa.array(["any"]), "labels")
     pool.shutdown(wait=False)
-    files = read_samples(reading, runs, truth, points)
-    print_matching(list(files.values()))
-    columns = [column for samples in files.values() for column in samples.clusterings.values()]
-    if reading.noise is not None and all(
-        column.dictionary.index(reading.noise).as_py() < 0 for column in columns
-    ):
-        note(f"--noise: no clustering has the label {reading.noise!r}.")
+    files = read_files(reading, runs, truth, points)
+    print_matching(files)
+    print_label_notes(files, reading.noise)
     return files
-
-
-def _distinct_names(files: "dict[Path, Samples]") -> dict[tuple[Path, str], str]:
-    """A name that several files use is preceded by the path of each."""
-    pairs = [(path, name) for path, samples in files.items() for name in samples.clusterings]
-    counts = Counter(name for _, name in pairs)
-    return {(path, name): f"{path}:{name}" if counts[name] > 1 else name for path, name in pairs}
 
 
 def _combined(results: "list[gm.Evaluation]", files: "Iterable[Samples]") -> "gm.Evaluation":

@@ -45,9 +45,7 @@ def _read_npy(path: Path, holds_points: bool) -> Sheet:
     try:
         array = np.asarray(np.lib.format.open_memmap(path, mode="r"))
     except ValueError as error:
-        raise ValueError(
-            f"{path} is no .npy file of numbers or strings ({error}). Use astype, then numpy.save."
-        ) from None
+        raise ValueError(f"{path} is no .npy file of numbers or strings ({error}). Use astype.") from None
     if array.ndim not in (1, 2) or array.dtype.kind not in "biufUS":
         raise ValueError(f"{path} holds {array.dtype} in {array.ndim}-D. Save numbers or text in 1-D or 2-D.")
     if holds_points:

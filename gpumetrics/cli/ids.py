@@ -20,9 +20,8 @@ _MOST_SLOTS_PER_ID = 2  # Integers that lie this densely serve as their own code
 def id_column(sheet: Sheet, names: Sequence[str]) -> Column:
     """Several columns, such as the levels of a multi-index, make one ID together."""
     columns = [sheet.column(name, "--on") for name in names]
-    if len(columns) == 1:
-        return columns[0]
-    return pc.binary_join_element_wise(*(as_text(level, "An ID") for level in columns), "\t")
+    levels = (as_text(column, "An ID") for column in columns)
+    return columns[0] if len(columns) == 1 else pc.binary_join_element_wise(*levels, "\t")
 
 
 def rows_by_id(columns: dict[Path, Column], n_label_files: int) -> tuple[list[np.ndarray], int]:
@@ -79,8 +78,8 @@ def encoded(*ids: Column) -> tuple[list[np.ndarray], int]:
     return np.split(codes, np.cumsum([len(own) for own in ids[:-1]], dtype=int)), int(codes.max()) + 1
 
 
-def are_distinct(ids: Column) -> bool:
-    return np.bincount(encoded(ids)[0][0]).max() == 1
+def are_distinct(*ids: Column) -> bool:
+    return np.bincount(np.concatenate(encoded(*ids)[0])).max() == 1
 
 
 def counts_rows(sheet: Sheet) -> bool:
@@ -88,10 +87,8 @@ def counts_rows(sheet: Sheet) -> bool:
     if len(sheet.index_names) != 1 or not sheet.unnamed_index:
         return False
     [index] = comparable(sheet.columns[sheet.index_names[0]])
-    if index[0].as_py() not in (0, 1):
-        return False
-    numbers = index.to_numpy()
-    return bool(np.all((np.diff(numbers) == 1) | (numbers[1:] == numbers[0])))
+    numbers = index.to_numpy() if index[0].as_py() in (0, 1) else None
+    return numbers is not None and bool(np.all((np.diff(numbers) == 1) | (numbers[1:] == numbers[0])))
 
 
 def _shown(ids: Column) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from .ids import comparable, counts_rows, id_column, rows_by_id
-from .layout import is_counting
 from .options import Reading
 from .order import shared_ids
 from .sheet import Sheet
@@ -17,7 +16,7 @@ from .terminal import listed, note
 
 
 class Match(NamedTuple):
-    """Which rows of each file are the same samples."""
+    """A match says which rows of each file are the same samples."""
 
     sheets: dict[Path, Sheet]
     keys: dict[Path, Sequence[str]]  # A file that is matched by position has no entry.
@@ -40,14 +39,9 @@ def match_rows(sheets: dict[Path, Sheet], reading: Reading, points: Path | None)
         _require_known_header(sheet)
         # Row numbers overlap many unrelated IDs, such as those that count from 1 and not from 0.
         if not {"", *sheet.columns} & set(reading.on) and n_samples > sheet.n_rows and counts_rows(sheet):
-            raise ValueError(
-                f"{sheet.path} has no column {reading.on[0]!r}, and not every ID is one of its row numbers. "
-                "Add that column, or add --on '' if those numbers are the IDs."
-            )
+            raise ValueError(f"{sheet.path} has no {reading.on[0]!r}. Add --on '' to use its row numbers.")
     rows = dict.fromkeys(sheets, joined[0]) | dict(zip(keys, joined, strict=True))
-    moved = {
-        path: own for path, own in rows.items() if not np.array_equal(own, np.arange(sheets[path].n_rows))
-    }
+    moved = {path: at for path, at in rows.items() if not np.array_equal(at, np.arange(sheets[path].n_rows))}
     return Match(sheets, keys, ids, moved, len(joined[0]) / n_samples)
 
 
@@ -82,18 +76,16 @@ def _lined_up(sheets: list[Sheet]) -> list[Sheet]:
 
 def _require_known_header(sheet: Sheet) -> None:
     if sheet.layout and not sheet.layout.is_sure:
-        raise ValueError(
-            f"{sheet.path} starts with {listed(sheet.layout.first_row)}, which may be a header or a sample. "
-            "Pass --header or --no-header."
-        )
+        row = listed(sheet.layout.first_row)
+        raise ValueError(f"{sheet.path}: {row} may be a header or a sample. Pass --header or --no-header.")
 
 
 def _without_default_header(sheet: Sheet, sure: Sheet) -> Sheet:
     """The 0 that pandas writes above labels looks like one of them, but makes the file a row too long."""
-    if not (layout := sheet.layout) or layout.is_sure or layout.header or sheet.n_rows != sure.n_rows + 1:
-        return sheet
-    if not is_counting(names := layout.first_row[: len(sheet.columns)]):
+    layout, names = sheet.layout, list(map(str, range(len(sheet.columns))))
+    is_too_long = sheet.n_rows == sure.n_rows + 1
+    if not (is_too_long and layout and not layout.is_sure and layout.first_row[: len(names)] == names):
         return sheet
     note(f"{sheet.path}: took {listed(names)} for its header, since {sure.path} has one row fewer.")
     columns = {name: column[1:] for name, column in zip(names, sheet.columns.values(), strict=True)}
-    return sheet._replace(n_rows=sure.n_rows, columns=columns, layout=layout._replace(header=names))
+    return sheet._replace(n_rows=sure.n_rows, columns=columns, layout=layout._replace(has_header=True))

@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import sys
+import unicodedata
 from typing import TYPE_CHECKING, TypeAlias
 
 import gpumetrics as gm
@@ -22,6 +23,7 @@ Changes: TypeAlias = dict[str, dict[str, list[Scattered]]]
 
 _TITLES = {"splits": "true classes that it splits", "merges": "clusters that merge true classes"}
 _MOST_PARTS = 5
+_MOST_PROOFREAD = 1000  # distinct labels
 _FORMULA_STARTS = tuple("=+-@")
 
 
@@ -29,7 +31,7 @@ def print_matching(files: "list[Samples]") -> None:
     """One line says how rows were matched, and which columns are the coordinates."""
     clauses = [_matching(samples.match) for samples in files]
     if len(files) > 1:
-        clauses = [f"{next(iter(own.match.sheets))}: {how}" for own, how in zip(files, clauses, strict=True)]
+        clauses = [f"{own.path}: {how}" for own, how in zip(files, clauses, strict=True)]
     if (X := files[0].X) is not None:
         clauses.append(f"coordinates ({X.shape[1]:,}): {listed(files[0].coordinates) or 'all columns'}")
     note("; ".join(clauses) + ".")
@@ -48,6 +50,20 @@ def _matching(match: "Match") -> str:
     n_rows = len(match.rows[runs.path]) if runs.path in match.rows else runs.n_rows
     ids = f", with IDs in {listed(sorted(match.ids - {''}))}" if match.ids - {""} else ""
     return f"matched {n_rows:,} rows {', '.join(how)}{ids}"
+
+
+def print_label_notes(files: "list[Samples]", noise: str | None) -> None:
+    """These facts leave no doubt about what is scored, but they can point to a typing mistake."""
+    clusterings = [pair for samples in files for pair in samples.clusterings.items()]
+    if noise is not None and all(column.dictionary.index(noise).as_py() < 0 for _, column in clusterings):
+        note(f"--noise: no clustering has the label {noise!r}.")
+    subjects = [(f"column {name!r}", column) for name, column in clusterings]
+    for subject, column in [("the truth", files[0].truth), *subjects] if files[0].truth else subjects:
+        first_with: dict[str, str] = {}
+        for text in column.dictionary[:_MOST_PROOFREAD].drop_null().to_pylist():
+            if (other := first_with.setdefault(unicodedata.normalize("NFKC", text).casefold(), text)) != text:
+                note(f"{other!a} and {text!a} in {subject} count as different labels.")
+                break
 
 
 def print_scores(result: "gm.Evaluation", form: Format, changes: Changes) -> None:

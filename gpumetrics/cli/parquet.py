@@ -11,14 +11,14 @@ from .sheet import Sheet, by_name
 
 
 def read_parquet(path: Path) -> Sheet:
-    parts = [file.relative_to(path) for file in path.rglob("*") if file.is_file()] or [Path()]
-    parts = [part for part in parts if not any(name.startswith(("_", ".")) for name in part.parts)]
+    parts = [file.relative_to(path) for file in path.rglob("*") if file.is_file()]
+    parts = [part for part in parts if not any(name[0] in "_." for name in part.parts)] or [Path()]
     # Dask does not pad its numbers, and part.2 comes before part.10.
     parts.sort(key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(part)))
     try:
-        tables, indexes = zip(*[_read_part(path, part) for part in parts or [Path()]], strict=True)
+        tables, indexes = zip(*[_read_part(path, part) for part in parts], strict=True)
         table = pa.concat_tables(tables, promote_options="permissive") if parts[1:] else tables[0]
-    except (pa.ArrowException, IsADirectoryError) as error:
+    except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{path} cannot be read as Parquet: {str(error).strip()}") from None
     is_ordered = len({(part.parent, re.sub(r"\d+", "", part.name)) for part in parts}) == 1
     columns = by_name(path, table.column_names, table.columns)
@@ -32,10 +32,10 @@ def _read_part(folder: Path, part: Path) -> tuple[pa.Table, tuple[str, ...]]:
     with (folder / part).open("rb") as file:
         reader = pyarrow.parquet.ParquetFile(file)
         # Arrow decodes lists several times faster in batches. Categories would be repeated in each.
-        has_lists = any(map(pa.types.is_nested, reader.schema_arrow.types))
-        table = (
-            pa.Table.from_batches(reader.iter_batches(), reader.schema_arrow) if has_lists else reader.read()
-        )
+        if any(map(pa.types.is_nested, reader.schema_arrow.types)):
+            table = pa.Table.from_batches(reader.iter_batches(), reader.schema_arrow)
+        else:
+            table = reader.read()
     for key, _, value in (name.partition("=") for name in part.parent.parts if "=" in name):
         if key not in table.column_names:
             label = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)

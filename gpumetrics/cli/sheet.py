@@ -41,8 +41,8 @@ class Sheet(NamedTuple):
         raise ValueError(f"{option}: {self.path} has no {f'column {name!r}' if name else 'index'}. {hint}")
 
     def __str__(self) -> str:
-        how = "" if self.layout is None else " below its header" if self.layout.header else " and no header"
-        if self.layout and self.layout.width == 1 and self.n_rows:
+        how = "" if not self.layout else " below its header" if self.layout.has_header else " and no header"
+        if self.layout and len(self.layout.first_row) == 1 and self.n_rows:
             [cells] = self.columns.values()
             if (blank := pc.index(pc.utf8_trim_whitespace(cells.cast("string")), "").as_py()) >= 0:
                 how += f" (row {blank + 1:,} is blank, which in a single column is a missing label)"
@@ -51,8 +51,5 @@ class Sheet(NamedTuple):
 
 def by_name(path: Path, names: list[str], columns: list[Column]) -> dict[str, Column]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(
-            f"{path} has more than one column named {repeated[0]!r}. "
-            "Rename one, or pass --no-header if that is a label."
-        )
+        raise ValueError(f"{path} has more than one column named {repeated[0]!r}. Rename one.")
     return dict(zip(names, columns, strict=True))

@@ -45,3 +45,8 @@ def command(capsys, tmp_path, monkeypatch):
 def table(columns, delimiter=",", header=True):
     rows = [*([columns] if header else []), *zip(*columns.values(), strict=True)]
     return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
+
+
+def only(scores, name="ari"):
+    [row] = scores.values()
+    return row[name]

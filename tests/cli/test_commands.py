@@ -45,7 +45,7 @@ def test_compare_gives_the_values_of_scikit_learn(command):
         ]
         assert scores[name]["ami"] == pytest.approx(metrics.adjusted_mutual_info_score(TRUE, labels))
         assert scores[name]["n_clusters"] == len(set(labels))
-    assert command.notes == ""
+    assert command.notes == "note: matched 60 rows by position.\n"
 
 
 def test_the_formats_agree(command):
@@ -78,6 +78,23 @@ def test_rows_are_joined_by_id_and_the_unmatched_reported(command):
 def test_shuffled_ids_are_not_matched_by_position(command, name):
     command.write({"t.csv": table({name: IDS[SHUFFLE], "class": TRUE[SHUFFLE]})})
     assert "Pass --on 'id'" in command.error("compare t.csv keyed_runs.csv --true class")
+
+
+def test_several_files_of_runs_are_each_matched_with_the_truth(command):
+    command.write({"few.csv": table({"ID": IDS[:30], "poor": TRUE[:30], "extra": TRUE[:30]})})
+    line = "compare keyed_truth.csv --on id --changes 1"
+    many, few = command.scores(line, "keyed_runs.csv"), command.scores(line, "few.csv")
+    assert command.scores(line, "keyed_runs.csv", "few.csv") == {
+        "good": many["good"],
+        "keyed_runs.csv:poor": many["poor"],
+        "few.csv:poor": few["poor"],
+        "extra": few["extra"],
+    }
+    assert "keyed_runs.csv: matched 50 rows by 'id'; few.csv: matched" in command.notes
+    line += " keyed_runs.csv few.csv --pred good"
+    assert list(command.scores(line, "--pred", "extra")) == ["good", "extra"]
+    assert "few.csv has no column 'good'" in command.error(line)
+    assert "no column 'class'" in command.error(line, "--pred", "extra", "--pred", "class")
 
 
 def test_one_file_may_hold_everything(command):
@@ -171,7 +188,8 @@ def test_the_session_in_the_manual(command):
     *files, call = manual.split("```console\n$ ")[1].split("```")[0].split("$ ")
     command.write(dict(file.removeprefix("cat ").split("\n", 1) for file in files))
     line, expected = call.removeprefix("gpumetrics ").split("\n", 1)
-    assert command.output(line) == expected
+    output = command.output(line)
+    assert command.notes + output == expected
 
 
 def in_new_process(*arguments):

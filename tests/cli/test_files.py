@@ -1,13 +1,18 @@
 """A file as people save it gives the result of a clean one, or a message that names the cause."""
 
+import gzip
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, silhouette_score
 
-from .conftest import table
+from .conftest import only, table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -19,11 +24,6 @@ X = np.random.default_rng(0).normal(size=(8, 2))
 
 RUNS = table({"id": IDS, "run": PRED})
 ONE_COLUMN = table({"run": PRED})
-
-
-def only(scores, name="ari"):
-    [row] = scores.values()
-    return row[name]
 
 
 SAVED_AS = {
@@ -116,7 +116,7 @@ def test_first_rows_that_recur_as_labels_are_samples_unless_declared(command):
     assert only(command.scores("compare t.csv r.csv --header")) == 1
     expected = adjusted_rand_score([0, *true], [1, *pred])
     assert only(command.scores("compare t.csv r.csv")) == pytest.approx(expected)
-    assert "every row is a sample" in command.notes
+    assert command.notes == "note: matched 7 rows by position.\n"
 
 
 @pytest.mark.parametrize("end", ["\n", " \n", "\xa0\n", "\u3000"])
@@ -148,7 +148,7 @@ def test_whole_floats_meet_long_integer_ids(command):
     pd.DataFrame({"id": ids.astype(float), "p": PRED}).to_parquet("r.parquet")
     command.write({"t.csv": table({"id": ids, "t": TRUE})})
     assert only(command.scores("compare t.csv r.parquet --on id")) == ARI
-    assert command.notes == ""
+    assert command.notes == "note: matched 8 rows by 'id'.\n"
 
 
 def test_labels_and_ids_are_text(command):
@@ -158,7 +158,7 @@ def test_labels_and_ids_are_text(command):
     assert only(command.scores("compare t.csv r.csv --on id")) == 1
 
 
-@pytest.mark.parametrize("pair", [("a", "A"), ("1", "1.0"), ("é", "e\u0301"), ("a b", "a\xa0b")])
+@pytest.mark.parametrize("pair", [("a", "A"), ("é", "e\u0301"), ("a b", "a\xa0b")])
 def test_labels_that_look_alike_are_pointed_out(command, pair):
     command.write({"t.csv": table({"t": list("xxyy")}), "r.csv": table({"p": np.repeat(pair, 2)})})
     assert only(command.scores("compare t.csv r.csv")) == 1
@@ -284,6 +284,11 @@ POINTS = {
     "counted.csv": lambda name: pd.DataFrame(X).to_csv(name, index=False),
     "german.csv": lambda name: pd.DataFrame(X, columns=["a", "b"]).to_csv(name, sep=";", decimal=","),
     "columns.parquet": lambda name: pd.DataFrame(X, columns=["a", "b"]).to_parquet(name),
+    "commented.txt": lambda name: np.savetxt(name, X, header="From a test\n\nincome kids", footer="The end"),
+    "titled.csv": lambda name: np.savetxt(name, X, delimiter=",", header="A long remark"),
+    "packed.txt.gz": lambda name: np.savetxt(name, X, header="income kids"),
+    "polars.parquet": lambda name: pl.DataFrame(X).write_parquet(name),
+    "polars.csv": lambda name: pl.DataFrame(X).write_csv(name),
     "lists.parquet": lambda name: pa.parquet.write_table(pa.table({"embedding": X.tolist()}), name),
 }
 
@@ -309,12 +314,6 @@ def test_embeddings_beside_columns_in_many_batches(command, kind):
     assert "column 'e' has no finite number in row 69,001" in command.error(line)
 
 
-def test_a_coordinate_that_counts_the_rows_is_pointed_out(command):
-    command.write({"r.csv": ONE_COLUMN, "x.csv": table({"a": X[:, 0], "row": range(8)})})
-    command.output("evaluate r.csv --points x.csv")
-    assert "column 'row' only counts the rows" in command.notes
-
-
 def test_points_of_very_many_columns(command):
     np.savetxt("x.csv", wide := np.tile(X, 3000), delimiter=",")
     command.write({"r.csv": ONE_COLUMN})
@@ -335,3 +334,159 @@ def test_points_that_are_no_plain_numbers(command, cell, cause):
     command.write({"r.csv": ONE_COLUMN, "x.csv": table({"a": X[:, 0], "b": [*PRED[:7], cell]}, ";")})
     error = command.error("evaluate r.csv --points x.csv")
     assert "x.csv: column 'b'" in error and cause in error
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("2", "2.0"), ("2.0", "2.00"), ("0.0", "-0.0"), ("2", "2.000000000000000000e+00")]
+)
+def test_a_whole_number_in_two_spellings_needs_the_option(command, first, second):
+    labels = [first, first, second, second, "7", "7", "other", "other"]
+    command.write({"t.csv": table({"t": list("aaaabbcc")}), "r.csv": table({"p": labels})})
+    pd.DataFrame({"p": labels}).to_parquet("r.parquet")
+    for line in ["compare t.csv r.csv", "compare t.csv r.parquet", "compare r.csv t.csv"]:
+        assert f"'p' has both {first} and {second}. Pass --labels number" in command.error(line)
+        assert only(command.scores(line, "--labels", "number")) == 1
+        expected = adjusted_rand_score(list("aaaabbcc"), labels)
+        assert only(command.scores(line, "--labels", "text")) == pytest.approx(expected)
+
+
+def test_two_spellings_are_found_among_many_labels(command):
+    numbers = [*range(1500), *map(float, range(1500))]
+    command.write({"t.csv": table({"t": [f"c{int(n)}" for n in numbers]}), "r.csv": table({"p": numbers})})
+    assert "both 0 and 0.0" in command.error("compare t.csv r.csv --header")
+    assert only(command.scores("compare t.csv r.csv --header --labels number")) == 1
+
+
+def test_labels_as_numbers_keep_long_integers_and_the_noise(command):
+    labels = [10**20, 10**20, 10**20 + 1, 10**20 + 1, "007", "7", "-1.0", "-1"]
+    command.write({"t.csv": table({"t": list("aabbccde")}), "r.csv": table({"p": labels})})
+    row = command.scores("compare t.csv r.csv --labels number --noise -1")["p"]
+    assert (row["ari"], row["n_clusters"], row["coverage"]) == (1, 3, 0.75)
+
+
+def test_a_comment_can_be_the_header(command):
+    np.savetxt("t.txt", np.unique(TRUE, return_inverse=True)[1], "%d", header="class")
+    np.savetxt("r.txt", np.column_stack([PRED, PRED]), header="A sweep\nk2 k3", footer="done")
+    scores = command.scores("compare t.txt r.txt")
+    assert {name: row["ari"] for name, row in scores.items()} == {"k2": ARI, "k3": ARI}
+
+
+def test_comments_above_a_header_and_between_appended_tables(command):
+    command.write(
+        {"t.csv": table({"t": TRUE}), "r.csv": "# first\n" + ONE_COLUMN.replace("0", "# more\n0", 1)}
+    )
+    assert command.scores("compare t.csv r.csv")["run"]["ari"] == ARI
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_cells_that_start_with_a_hash_are_data(command, header):
+    colours = [["#ff0000", "#00ff00", "#1"][label] for label in PRED]
+    command.write(
+        {"t.csv": table({"t": TRUE}), "r.csv": "# colours, by hand\n" + table({"p": colours}, ",", header)}
+    )
+    assert only(command.scores("compare t.csv r.csv")) == ARI
+    command.write({"r.csv": table({"p": ["#N/A", *PRED[1:]]}, header=header)})
+    assert only(command.scores("compare t.csv r.csv --missing drop"), "coverage") == 7 / 8
+
+
+def test_spaces_separate_names_from_labels(command):
+    codes = np.unique(TRUE, return_inverse=True)[1]
+    for name, labels in [("t.txt", codes), ("r.txt", PRED), ("words.txt", TRUE)]:
+        command.write({name: table({"node": IDS, "community": labels}, " ")})
+    assert only(command.scores("compare t.txt r.txt")) == ARI
+    assert "--delimiter" in command.error("compare words.txt r.txt")
+    assert only(command.scores("compare words.txt r.txt --on node")) == ARI
+    assert only(command.scores("compare words.txt r.txt --delimiter", " ")) == ARI
+
+
+@pytest.mark.parametrize("form", ["cluster {}", "{} cells", "type {} cell"])
+def test_labels_may_hold_spaces(command, form):
+    command.write({"t.csv": table({"t": TRUE}), "r.csv": table({"my run": map(form.format, PRED)})})
+    assert command.scores("compare t.csv r.csv")["my run"]["ari"] == ARI
+
+
+@pytest.mark.parametrize("delimiter", ["\t", " ", ","])
+@pytest.mark.parametrize(
+    "names", [IDS, range(1, 9), ["AAC", "AGT", "CCA", "CTG", "GAT", "GGC", "TAC", "TTA"]]
+)
+def test_r_writes_a_header_one_cell_short(command, delimiter, names):
+    def write_table(path, columns):
+        rows = table({"": [f'"{name}"' for name in names], **columns}, delimiter, header=False)
+        command.write({path: delimiter.join(f'"{name}"' for name in columns) + "\n" + rows})
+
+    write_table("t.txt", {"x": [f'"{label}"' for label in TRUE]})
+    write_table("r.txt", {"x": PRED})
+    write_table("x.txt", {"V1": X[:, 0], "V2": X[:, 1]})
+    assert command.scores("compare t.txt r.txt")["x"]["ari"] == ARI
+    assert command.scores("compare t.txt r.txt --header --on", "")["x"]["ari"] == ARI
+    found = only(command.scores("evaluate r.txt --points x.txt"), "silhouette")
+    assert found == pytest.approx(silhouette_score(X, PRED), abs=1e-12)
+
+
+def test_gzip(command):
+    packed = gzip.compress(table({"p": PRED}, header=False).encode())
+    command.write({"t.csv": table({"t": TRUE}), "r.csv.gz": packed})
+    assert command.scores("compare t.csv r.csv.gz")["r"]["ari"] == ARI
+    for damaged in [packed[:-5], packed[:10] + bytes(20), ONE_COLUMN.encode()]:
+        command.write({"r.csv.gz": damaged})
+        assert "r.csv.gz cannot be read as gzip" in command.error("compare t.csv r.csv.gz")
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="names a pipe by its descriptor")
+def test_a_pipe_is_text_and_is_read_once(command):
+    reader, writer = os.pipe()
+    os.write(writer, table({"t": TRUE}).encode())
+    os.close(writer)
+    command.write({"a.dat": table({"a": PRED}), "b": table({"b": PRED})})
+    scores = command.scores(f"compare /dev/fd/{reader} a.dat b")
+    os.close(reader)
+    assert {name: row["ari"] for name, row in scores.items()} == {"a": ARI, "b": ARI}
+
+
+def test_parquet_parts_are_read_in_the_order_of_their_numbers(command):
+    Path("r").mkdir()
+    command.write({"t.csv": table({"t": TRUE}), "r/_SUCCESS": "", "r/.part.8.parquet.crc": "x"})
+    assert "r cannot be read as Parquet" in command.error("compare t.csv r")
+    for row, label in enumerate(PRED):
+        pd.DataFrame({"p": [label]}).to_parquet(f"r/part.{row + 6}.parquet")
+    assert command.scores("compare t.csv r")["p"]["ari"] == ARI
+
+
+def test_hive_partitions_are_a_column_and_have_no_order(command):
+    command.write({"t.csv": table({"id": IDS, "t": TRUE}), "bare.csv": table({"t": TRUE})})
+    labels = [["a/b", "007", "7"][label] for label in PRED]
+    pd.DataFrame({"id": IDS, "p": labels}).to_parquet("r.parquet", partition_cols=["p"])
+    assert command.scores("compare t.csv r.parquet --on id")["p"]["ari"] == ARI
+    assert "r.parquet have no known order" in command.error("compare bare.csv r.parquet --pred p")
+    pd.DataFrame({"id": IDS, "p": [None, *labels[1:]]}).to_parquet("gaps", partition_cols=["p"])
+    assert command.scores("compare t.csv gaps --on id --missing drop")["p"]["coverage"] == 7 / 8
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("r.jsonl", "JSON"),
+        ("r.JSON.gz", "JSON"),
+        ("r.npz", "an archive"),
+        ("r.xlsx", "a spreadsheet"),
+        ("r.pkl", "a pickle"),
+        ("r.h5ad", "in a binary format"),
+    ],
+)
+def test_other_formats_are_refused_by_name(command, name, kind):
+    command.write({"r.csv": ONE_COLUMN, name: ONE_COLUMN})
+    for line in [f"compare r.csv {name}", f"evaluate r.csv --points {name}"]:
+        assert f"{name} is {kind}" in (error := command.error(line))
+        assert ".csv, .parquet or .npy" in error
+
+
+def test_a_square_array_of_labels_is_refused(command):
+    np.save("t.npy", TRUE)
+    np.save("r.npy", np.tile(PRED, (8, 1)))
+    assert "r.npy is square" in command.error("compare t.npy r.npy")
+
+
+def test_a_sample_is_not_dropped_to_make_lengths_agree(command):
+    command.write({"r.csv": ONE_COLUMN})
+    np.savetxt("x.txt", np.vstack([[0.25, 0.5], X]))
+    assert "x.txt has 9 rows and no header" in command.error("evaluate r.csv --points x.txt")
