@@ -10,6 +10,7 @@ from .sheet import Column, Sheet
 
 # Longer integers would lose digits as floats. A comma counts only as pandas writes a whole number with one.
 _NUMBER = r"^[+-]?(\d{1,15}(,0)?|\d+\.\d*|\.\d+)([eE][+-]?\d{1,2})?$"
+_MAY_VARY = "[.,]|[^ -~]"  # Only these characters give a label a second spelling.
 
 
 def as_text(column: Column, subject: str) -> Column:
@@ -46,20 +47,22 @@ def read_labels(sheet: Sheet, name: str, option: str, rows: np.ndarray | None, r
 
 
 def _respelled(texts: Column, subject: str, reading: Reading) -> Column:
-    """pandas writes -1 as -1.0 in a column that has gaps, and numpy.savetxt as -1.000e+00."""
-    has_point = pc.or_(pc.match_substring(texts, "."), pc.match_substring(texts, ","))
-    if not (reading.labels is Labels.number or reading.noise or pc.any(has_point).as_py()):
+    """One label may have several spellings: pandas writes -1 as -1.0 in a column that has gaps."""
+    if not (reading.labels or reading.noise or pc.any(pc.match_substring_regex(texts, _MAY_VARY)).as_py()):
         return texts
-    numbers = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
+    forms = pc.replace_substring(pc.utf8_normalize(texts, "NFKD"), "\N{MINUS SIGN}", "-")
+    numbers = pc.if_else(pc.match_substring_regex(forms, _NUMBER), forms, None)
     numbers = pc.add(pc.replace_substring(numbers, ",", ".").cast(pa.float64()), 0)
-    first = pc.index_in(numbers, numbers, skip_nulls=True)
+    first = pc.coalesce(pc.index_in(numbers, numbers, skip_nulls=True), pc.index_in(forms, forms))
     if reading.labels is Labels.number:
-        texts = pc.coalesce(texts.take(first), texts)
+        texts = texts.take(first)
     elif reading.labels is None:
-        is_other = pc.and_(pc.not_equal(texts, texts.take(first)), pc.or_(has_point, has_point.take(first)))
-        if (place := pc.index(pc.and_(is_other, pc.equal(numbers, pc.floor(numbers))), True).as_py()) >= 0:
+        # Whole numbers with a point are in doubt, and so are Unicode forms. 007 and 1.10 are not.
+        has_point = pc.and_(pc.match_substring_regex(forms, "[.,]"), pc.equal(numbers, pc.floor(numbers)))
+        is_alike = pc.or_kleene(pc.equal(forms, forms.take(first)), pc.or_(has_point, has_point.take(first)))
+        if (place := pc.index(pc.and_(is_alike, pc.not_equal(texts, texts.take(first))), True).as_py()) >= 0:
             raise ValueError(
-                f"{subject} has both {texts[first[place].as_py()]} and {texts[place]}. "
+                f"{subject} has both {texts.take(first)[place].as_py()!a} and {texts[place].as_py()!a}. "
                 "Pass --labels number if they are one label, or --labels text if they are two."
             )
     if reading.noise and is_number(reading.noise) and pc.index(texts, reading.noise).as_py() < 0:

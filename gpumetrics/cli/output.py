@@ -4,7 +4,6 @@ import csv
 import json
 import math
 import sys
-import unicodedata
 from typing import TYPE_CHECKING, TypeAlias
 
 import gpumetrics as gm
@@ -61,7 +60,7 @@ def print_label_notes(files: "list[Samples]", noise: str | None) -> None:
     for subject, column in [("the truth", files[0].truth), *subjects] if files[0].truth else subjects:
         first_with: dict[str, str] = {}
         for text in column.dictionary[:_MOST_PROOFREAD].drop_null().to_pylist():
-            if (other := first_with.setdefault(unicodedata.normalize("NFKC", text).casefold(), text)) != text:
+            if (other := first_with.setdefault(text.casefold(), text)) != text:
                 note(f"{other!a} and {text!a} in {subject} count as different labels.")
                 break
 

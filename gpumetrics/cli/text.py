@@ -41,7 +41,8 @@ def read_text(path: Path, reading: Reading, holds_points: bool, known: Container
     if any(name and not is_number(name) for name in header) and (again := _rows_like(table, header)):
         row = pc.index(again, True).as_py() + 1
         raise ValueError(f"{path} repeats its header in row {row:,}, as joined files do. Remove that row.")
-    used = [place for place, column in enumerate(table.columns) if header[place] or _has_cells(column)]
+    # A column with neither a name nor a cell comes from a delimiter at the end of every row.
+    used = [place for place in range(width) if header[place] or pc.max(table[place]).as_py() != ""]
     columns = by_name(path, [names[place] for place in used], table.select(used).columns)
     return Sheet(path, len(table), columns, layout, tuple(name for name in index if name in columns))
 
@@ -110,7 +111,3 @@ def _rows_like(table: pa.Table, cells: list[str]) -> Column | None:
         if not pc.any(mask).as_py():
             return None
     return mask
-
-
-def _has_cells(column: Column) -> bool:
-    return not pa.types.is_string(column.type) or bool(pc.max(pc.binary_length(column)).as_py())

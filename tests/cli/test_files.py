@@ -158,11 +158,10 @@ def test_labels_and_ids_are_text(command):
     assert only(command.scores("compare t.csv r.csv --on id")) == 1
 
 
-@pytest.mark.parametrize("pair", [("a", "A"), ("é", "e\u0301"), ("a b", "a\xa0b")])
-def test_labels_that_look_alike_are_pointed_out(command, pair):
-    command.write({"t.csv": table({"t": list("xxyy")}), "r.csv": table({"p": np.repeat(pair, 2)})})
+def test_labels_differ_by_letter_case(command):
+    command.write({"t.csv": table({"t": list("xxyy")}), "r.csv": table({"p": list("aaAA")})})
     assert only(command.scores("compare t.csv r.csv")) == 1
-    assert f"{pair[0]!a} and {pair[1]!a} in column 'p' count as different" in command.notes
+    assert "'a' and 'A' in column 'p' count as different" in command.notes
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
@@ -337,14 +336,24 @@ def test_points_that_are_no_plain_numbers(command, cell, cause):
 
 
 @pytest.mark.parametrize(
-    ("first", "second"), [("2", "2.0"), ("2.0", "2.00"), ("0.0", "-0.0"), ("2", "2.000000000000000000e+00")]
+    ("first", "second"),
+    [
+        ("2", "2.0"),
+        ("2.0", "2.00"),
+        ("0.0", "-0.0"),
+        ("2", "2.000000000000000000e+00"),
+        ("é", "e\u0301"),
+        ("a b", "a\xa0b"),
+        ("2", "\N{FULLWIDTH DIGIT TWO}"),
+        ("-1", "\N{MINUS SIGN}1"),
+    ],
 )
-def test_a_whole_number_in_two_spellings_needs_the_option(command, first, second):
+def test_a_label_in_two_spellings_needs_the_option(command, first, second):
     labels = [first, first, second, second, "7", "7", "other", "other"]
     command.write({"t.csv": table({"t": list("aaaabbcc")}), "r.csv": table({"p": labels})})
     pd.DataFrame({"p": labels}).to_parquet("r.parquet")
     for line in ["compare t.csv r.csv", "compare t.csv r.parquet", "compare r.csv t.csv"]:
-        assert f"'p' has both {first} and {second}. Pass --labels number" in command.error(line)
+        assert f"'p' has both {first!a} and {second!a}. Pass --labels number" in command.error(line)
         assert only(command.scores(line, "--labels", "number")) == 1
         expected = adjusted_rand_score(list("aaaabbcc"), labels)
         assert only(command.scores(line, "--labels", "text")) == pytest.approx(expected)
@@ -353,7 +362,7 @@ def test_a_whole_number_in_two_spellings_needs_the_option(command, first, second
 def test_two_spellings_are_found_among_many_labels(command):
     numbers = [*range(1500), *map(float, range(1500))]
     command.write({"t.csv": table({"t": [f"c{int(n)}" for n in numbers]}), "r.csv": table({"p": numbers})})
-    assert "both 0 and 0.0" in command.error("compare t.csv r.csv --header")
+    assert "both '0' and '0.0'" in command.error("compare t.csv r.csv --header")
     assert only(command.scores("compare t.csv r.csv --header --labels number")) == 1
 
 
