@@ -53,10 +53,11 @@ def _respelled(texts: Column, subject: str, reading: Reading) -> Column:
     forms = pc.replace_substring(pc.utf8_normalize(texts, "NFKD"), "\N{MINUS SIGN}", "-")
     numbers = pc.if_else(pc.match_substring_regex(forms, _NUMBER), forms, None)
     numbers = pc.add(pc.replace_substring(numbers, ",", ".").cast(pa.float64()), 0)
-    first = pc.coalesce(pc.index_in(numbers, numbers, skip_nulls=True), pc.index_in(forms, forms))
+    words = pc.if_else(numbers.is_null(), forms, None)
+    first = pc.coalesce(pc.index_in(numbers, numbers, skip_nulls=True), pc.index_in(words, words))
     if reading.labels is Labels.number:
         texts = texts.take(first)
-    elif reading.labels is None:
+    elif reading.labels is None and not texts.equals(texts.take(first)):
         # Whole numbers with a point are in doubt, and so are Unicode forms. 007 and 1.10 are not.
         has_point = pc.and_(pc.match_substring_regex(forms, "[.,]"), pc.equal(numbers, pc.floor(numbers)))
         is_alike = pc.or_kleene(pc.equal(forms, forms.take(first)), pc.or_(has_point, has_point.take(first)))

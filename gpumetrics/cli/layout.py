@@ -8,6 +8,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -136,7 +137,8 @@ def _verdict(rows: list[_Row], named: set[str]) -> tuple[bool, bool]:
     if recurring := [set(below) - {word} for word, below in words if word in below]:
         # One word among numbers is a label such as "noise", or a header that comes again.
         return False, not any(map(_are_numbers, recurring))
-    if not all(_shape(word) in map(_shape, below) for word, below in words):
+    shape = partial(re.sub, r"\d+", "0")  # c7 and c12 have the same shape.
+    if not all(shape(word) in map(shape, below) for word, below in words):
         # Where every other label recurs, one that does not is no label.
         return True, any(min(Counter(below).values(), default=2) > 1 for _, below in words)
     return (False, False) if words else _verdict_on_numbers(pairs, is_default)
@@ -152,8 +154,9 @@ def _verdict_on_numbers(pairs: list[tuple[str, tuple[str, ...]]], is_default: bo
     # A sweep names its clusterings by the values of a parameter, which rise or are unlike the labels.
     is_rising = len(numbers) == len(pairs) > 1 and numbers == sorted(set(numbers))
     is_foreign = all(cell not in below and len(set(below)) < len(below) for cell, below in pairs)
-    is_fractional = any(number % 1 for number in numbers) and not re.search("[.,]", "".join(cells))
-    is_header = not is_default and (is_fractional or (is_rising and is_foreign))
+    has_points = any("." in cell or "," in cell for cell in cells)
+    is_unlike = (is_rising and is_foreign) or (any(number % 1 for number in numbers) and not has_points)
+    is_header = (has_points or len(pairs) > 2) if is_default else is_unlike
     return is_header, not (is_header or is_default or is_rising or is_foreign)
 
 
@@ -168,7 +171,3 @@ def _is_word(cell: str) -> bool:
 def _are_numbers(cells: Iterable[str]) -> bool:
     distinct = set(cells)
     return any(map(is_number, distinct)) and not any(map(_is_word, distinct))
-
-
-def _shape(word: str) -> str:
-    return re.sub(r"\d+", "0", word)

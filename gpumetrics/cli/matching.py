@@ -14,20 +14,22 @@ from .order import shared_ids
 from .sheet import Sheet
 from .terminal import listed, note
 
+Keys = dict[Path, Sequence[str]]  # These columns join each file, unless it is matched by position.
+
 
 class Match(NamedTuple):
     """A match says which rows of each file are the same samples."""
 
     sheets: dict[Path, Sheet]
-    keys: dict[Path, Sequence[str]]  # A file that is matched by position has no entry.
+    keys: Keys
     ids: set[str]  # Files that are matched by position share these columns of IDs.
     rows: dict[Path, np.ndarray]  # A file whose rows all stay in place has no entry.
     share: float  # Of the IDs in the files of labels, this share is in every file.
 
 
-def match_rows(sheets: dict[Path, Sheet], reading: Reading, points: Path | None) -> Match:
-    """The first file is RUNS. `points` names a file that holds no labels."""
-    runs, keys = next(iter(sheets)), _keys(sheets, reading, points) if reading.on else {}
+def match_rows(sheets: dict[Path, Sheet], reading: Reading, runs: Path, points: Path | None) -> Match:
+    """`runs` comes first among the sheets. `points` is given only if that file holds no labels."""
+    keys = _keys(sheets, reading, runs, points) if reading.on else {}
     in_line = _lined_up([sheet for path, sheet in sheets.items() if path == runs or path not in keys])
     ids = {name for a, b in combinations(in_line, 2) for name in shared_ids(a, b, reading, b.path == points)}
     sheets = sheets | {sheet.path: sheet for sheet in in_line}
@@ -45,10 +47,9 @@ def match_rows(sheets: dict[Path, Sheet], reading: Reading, points: Path | None)
     return Match(sheets, keys, ids, moved, len(joined[0]) / n_samples)
 
 
-def _keys(sheets: dict[Path, Sheet], reading: Reading, points: Path | None) -> dict[Path, Sequence[str]]:
+def _keys(sheets: dict[Path, Sheet], reading: Reading, runs: Path, points: Path | None) -> Keys:
     """Each file uses the names from --on that it has, or else its index. Points may have neither."""
-    keys: dict[Path, Sequence[str]] = {}
-    runs = next(iter(sheets))
+    keys: Keys = {}
     for path, sheet in sheets.items():
         named = [name for name in reading.on if name in sheet.columns]
         if named or path != points:
@@ -83,8 +84,8 @@ def _require_known_header(sheet: Sheet) -> None:
 def _without_default_header(sheet: Sheet, sure: Sheet) -> Sheet:
     """The 0 that pandas writes above labels looks like one of them, but makes the file a row too long."""
     layout, names = sheet.layout, list(map(str, range(len(sheet.columns))))
-    is_too_long = sheet.n_rows == sure.n_rows + 1
-    if not (is_too_long and layout and not layout.is_sure and layout.first_row[: len(names)] == names):
+    may_be_header = layout and not (layout.is_sure or layout.has_header) and sheet.n_rows == sure.n_rows + 1
+    if not (layout and may_be_header and layout.first_row[: len(names)] == names):
         return sheet
     note(f"{sheet.path}: took {listed(names)} for its header, since {sure.path} has one row fewer.")
     columns = {name: column[1:] for name, column in zip(names, sheet.columns.values(), strict=True)}

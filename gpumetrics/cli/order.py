@@ -61,8 +61,7 @@ def _candidates(sheet: Sheet, reading: Reading) -> dict[str, Column]:
 
 
 def _is_scalar(column: Column) -> bool:
-    kind = column.type
-    return pa.types.is_primitive(kind) or (not pa.types.is_nested(kind) and "string" in str(kind))
+    return pa.types.is_primitive(kind := column.type) or ("string" in str(kind) and not kind.num_fields)
 
 
 def _is_reordering(first: Column, second: Column) -> bool:

@@ -41,8 +41,8 @@ def read_files(reading: Reading, runs: list[Path], truth: Path | None, points: P
 def _gather(
     sheets: dict[Path, Sheet], reading: Reading, runs: Path, truth: Path | None, points: Path | None
 ) -> Samples:
-    own_points = None if points in (runs, truth) else points
-    match = match_rows({path: sheets[path] for path in (runs, truth, points) if path}, reading, own_points)
+    sheets = {path: sheets[path] for path in (runs, truth, points) if path}
+    match = match_rows(sheets, reading, runs, None if points in (runs, truth) else points)
     sheets, rows = match.sheets, match.rows
     labels_true, X, true_names, coordinates = None, None, [], []
     free = {path: sheets[path].columns_except({*match.ids, *match.keys.get(path, ())}) for path in sheets}

@@ -110,6 +110,12 @@ def test_the_default_header_of_pandas_is_never_a_sample(command, end):
     assert found == pytest.approx(silhouette_score(points, PRED), abs=1e-12)
 
 
+def test_the_default_header_of_pandas_below_a_title(command):
+    runs = "Results\n\n" + table(dict.fromkeys(range(3), PRED))
+    command.write({"t.csv": table({"t": TRUE}), "r.csv": runs})
+    assert command.scores("compare t.csv r.csv")["2"]["ari"] == ARI
+
+
 def test_first_rows_that_recur_as_labels_are_samples_unless_declared(command):
     true, pred = [1, 1, 0, 0, 2, 2], [1, 1, 2, 2, 0, 0]
     command.write({"t.csv": table({0: true}), "r.csv": table({1: pred})})
