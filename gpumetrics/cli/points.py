@@ -1,40 +1,61 @@
-"""Turns the columns of a file into points."""
+"""Chooses the columns of a file that are coordinates, and turns them into points."""
+
+import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .layout import is_number
+from .options import Reading
+from .order import has_fractions, starts_distinct
 from .sheet import Column, Sheet
-from .terminal import note
+
+_NAME_OF_IDS = re.compile(r"(.*[ _.])?(id|index)|level_\d+|unnamed: .*", re.IGNORECASE)
+
+
+def coordinate_names(sheet: Sheet, reading: Reading, own: set, labels: set, ids: set) -> list[str]:
+    """`own` names this file's keys and labels. Other files have the names in `labels` and `ids` too."""
+    if reading.coordinates and reading.coordinates != ["all"]:
+        spelled = {name.casefold(): name for name in sheet.columns} | {name: name for name in sheet.columns}
+        return [spelled.get(name, spelled.get(name.casefold(), name)) for name in reading.coordinates]
+    columns = {name: sheet.columns[name] for name in sheet.columns_except(own)}
+    # Shared words are IDs, but shared numbers may be a feature. A column's number is not a name.
+    words = {name for name in ids & columns.keys() if not is_number(str(columns[name][0]).strip())}
+    alike = {name for name in labels & columns.keys() if not re.fullmatch(r"(column)?\d+", name)}
+    excluded = words | {name for name in alike if not has_fractions(columns[name])}
+    names = [name for name in columns if name not in excluded]
+    is_settled = reading.coordinates or (reading.has_distances and len(names) == sheet.n_rows)
+    for name in () if is_settled else names:
+        if name in alike or (len(names) > 1 and _looks_like_ids(name, columns[name])):
+            doubt = "is named like labels. Pass --pred" if name in alike else "looks like IDs. Pass --on"
+            raise ValueError(f"{sheet.path}: {name!r} {doubt}, --coordinates a,b or --coordinates all.")
+    return names
+
+
+def _looks_like_ids(name: str, column: Column) -> bool:
+    """IDs are no fractions, and do not repeat unless they are an index that was saved as a column."""
+    is_whole, is_named = not has_fractions(column), bool(_NAME_OF_IDS.fullmatch(name))
+    return is_whole and (is_named or (starts_distinct(column) and len(column.unique()) == len(column)))
 
 
 def read_points(sheet: Sheet, names: list[str]) -> np.ndarray:
+    if not names and sheet.matrix is None:
+        raise ValueError(f"{sheet.path} has no column left for the points. Choose the labels with --pred.")
+    blocks = [_blocks(sheet, name) for name in names]
     if sheet.matrix is not None:
         return sheet.matrix
-    if not names:
-        raise ValueError(f"{sheet.path} has no column left for the points. Pass their file with --points.")
-    blocks = [_blocks(sheet, name) for name in names]
-    X = np.block(blocks).T  # one copy, in the order that the numbers already lie in
-    owners = [name for name, own in zip(names, blocks, strict=True) for _ in own[0]]
+    X = np.block(blocks).T  # This makes one copy, in the order that the numbers already have.
     if not (is_finite := np.isfinite(X)).all():
         row, feature = np.unravel_index(is_finite.argmin(), X.shape)
-        raise ValueError(
-            f"{sheet.path}: column {owners[feature]!r} has no finite number in row {row + 1:,}. "
-            "Fill it in, or remove that sample."
-        )
-    for name in (owners[feature] for feature in _row_counters(X) if len(sheet.columns) > 1):
-        note(f"{sheet.path}: column {name!r} only counts the rows, but is a coordinate of the points.")
+        name = [name for name, own in zip(names, blocks, strict=True) for _ in own[0]][feature]
+        raise ValueError(f"{sheet.path}: column {name!r} has no finite number in row {row + 1:,}. Fix it.")
     return X
 
 
-def _row_counters(X: np.ndarray) -> list[int]:
-    candidates = np.flatnonzero(X[1] == X[0] + 1) if len(X) > 2 else ()
-    return [int(feature) for feature in candidates if (np.diff(X[:, feature]) == 1).all()]
-
-
 def _blocks(sheet: Sheet, name: str) -> list[np.ndarray]:
-    """Each chunk of a column as features by samples. In Parquet, one cell may hold a whole embedding."""
-    column, width = sheet.columns[name], 1
+    """Each chunk becomes an array of features by samples. In Parquet, one cell may hold an embedding."""
+    column, width = sheet.column(name, "--coordinates"), 1
     try:
         if pa.types.is_nested(column.type):
             width = pc.max(pc.list_value_length(column)).as_py() or 1
@@ -46,22 +67,16 @@ def _blocks(sheet: Sheet, name: str) -> list[np.ndarray]:
     except pa.ArrowException as error:
         raise ValueError(
             f"{sheet.path}: column {name!r} must hold plain numbers ({error}). "
-            "Correct or remove it, or pass it as --on if it holds IDs."
+            "Correct it, pass it as --on if it holds IDs, or name the others with --coordinates."
         ) from None
 
 
 def _floats(column: Column) -> Column:
     if pa.types.is_string(column.type):
         column = pc.utf8_trim_whitespace(column)
-        if _has_decimal_commas(column):
+        # Commas are decimal only if one of them cannot group thousands, as that of 1,234 can.
+        may_be_grouped = pc.match_substring_regex(column, r"^[^,]*$|^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
+        if not pc.all(may_be_grouped).as_py():
             column = pc.replace_substring(column, ",", ".")
         column = pc.if_else(pc.equal(column, ""), None, column)
     return column if pa.types.is_floating(column.type) else column.cast(pa.float64(), safe=False)
-
-
-def _has_decimal_commas(column: Column) -> bool:
-    """Only if some comma cannot be one that groups thousands, as that of 1,234 can."""
-    if not pc.any(pc.match_substring(column, ",")).as_py():
-        return False
-    may_be_grouped = pc.match_substring_regex(column, r"^[^,]*$|^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
-    return not pc.all(may_be_grouped).as_py()
