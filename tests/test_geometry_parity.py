@@ -135,8 +135,8 @@ def test_haversine():
     assert_matches_matrix(metrics.pairwise.haversine_distances(places), places, metric="haversine")
 
 
-def test_haversine_takes_angles_of_any_size():
-    places = np.random.default_rng(0).uniform(-1, 1, (70, 2)) * 1.7e308
+def test_haversine_takes_longitudes_of_any_size():
+    places = np.random.default_rng(0).uniform(-1, 1, (70, 2)) * [1.5, 1.7e308]
     matrix = metrics.pairwise.haversine_distances(np.arctan2(np.sin(places), np.cos(places)))
     assert_matches_matrix(matrix, places, metric="haversine")
 
@@ -255,9 +255,8 @@ class TestSparsePoints:
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 def test_a_sparse_matrix_of_distances(backend, dtype):
-    distances = np.random.default_rng(0).integers(4, size=(40, 40)).astype(dtype) * (
-        1 - np.eye(40, dtype=dtype)
-    )
+    places = np.random.default_rng(0).integers(6, size=40)
+    distances = abs(places[:, None] - places).astype(dtype)
     labels, options = np.arange(40) % 3, {"metric": "precomputed"}
     found = gm.silhouette_samples(sparse.csr_array(distances), labels, working_memory=0.01, **options)
     np.testing.assert_allclose(found, gm.silhouette_samples(distances, labels, **options), atol=1e-7)

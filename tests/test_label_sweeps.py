@@ -48,7 +48,13 @@ def test_a_stack_against_a_truth(backend, to_device, options, workspace):
 
 
 def test_clusterings_of_mixed_kinds(backend):
-    runs = [RUNS[0].astype(np.int8), RUNS[1] * 2**50, np.where(RUNS[2] < 0, 99, RUNS[2]).astype(str), RUNS[3], RUNS[1].astype(np.int8)]
+    runs = [
+        RUNS[0].astype(np.int8),
+        RUNS[1] * 2**50,
+        np.where(RUNS[2] < 0, 99, RUNS[2]).astype(str),
+        RUNS[3],
+        RUNS[1].astype(np.int8),
+    ]
     runs += [np.where(RUNS[3] == 0, np.nan, RUNS[1]), [None if i % 5 else 2**70 - i % 3 for i in range(N)]]
     truth = [None if label == 7 else f"class {label}" for label in TRUTH]
     options = {"missing": "drop", "noise": -1}

@@ -11,7 +11,15 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MODULES = sorted(path.relative_to(ROOT) for path in (ROOT / "gpumetrics").rglob("*.py"))
 
-LAYERS = ("_caching", "_warnings", "_text", "_backends", "_inputs", "_statistics", "_scores")  # lowest first; public modules come on top
+LAYERS = (
+    "_caching",
+    "_warnings",
+    "_text",
+    "_backends",
+    "_inputs",
+    "_statistics",
+    "_scores",
+)  # lowest first; public modules come on top
 ONLY_IMPORTED_IN = {
     "numba": "gpumetrics/_backends/cpu/",
     "cupy": "gpumetrics/_backends/gpu.py",

@@ -1,6 +1,5 @@
 """The CUDA back end: CuPy arrays, and launchers of the kernels in kernels/."""
 
-import traceback
 from typing import Any, Self
 
 from ..gpu import require_cupy
@@ -70,7 +69,8 @@ class CudaBackend(CudaLabelLoops, CudaPointLoops, Backend):
 
     def _without_memory(self, error: BaseException) -> MemoryError:
         """Frees the failed call's arrays, which its traceback would keep alive in the caller's handler."""
-        traceback.clear_frames(error.__traceback__)
+        if error.__traceback__:
+            error.__traceback__.tb_next = None
         self._layout = b"", None
         self.xp.get_default_memory_pool().free_all_blocks()
         return MemoryError(
