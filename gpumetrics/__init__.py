@@ -3,6 +3,9 @@
 import importlib
 from types import ModuleType
 
+from ._pickles import alias_format_1 as _alias_format_1
+from ._statistics.named_table import NamedTable as _NamedTable
+from ._statistics.scatter import Scattered
 from .batch import evaluate
 from .comparison import Comparison, compare
 from .evaluation import Evaluation
@@ -45,6 +48,7 @@ __all__ = [
     "Comparison",
     "Estimate",
     "Evaluation",
+    "Scattered",
     "Silhouette",
     "adjusted_mutual_info_score",
     "adjusted_rand_score",
@@ -76,6 +80,15 @@ __all__ = [
     "v_measure_score",
     "variation_of_information",
 ]
+
+_alias_format_1(
+    {
+        "gpumetrics._statistics.geometry.estimate.Estimate": Estimate,
+        "gpumetrics._statistics.named_table.NamedTable": _NamedTable,
+        "gpumetrics._statistics.scatter.Scattered": Scattered,
+        "gpumetrics.internal.silhouettes.Silhouette": Silhouette,
+    }
+)
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -13,6 +13,7 @@ from ._caching import cached_property
 from ._inputs.labeling import as_objects
 from ._inputs.labels import Labels, Missing, read_label_pair
 from ._inputs.noise import check_noise
+from ._pickles import public, unversioned, versioned
 from ._scores.catalog import LABEL_SCORES, Score, find_score
 from ._scores.information import AverageMethod, check_average_method
 from ._statistics.contingency import merged, with_part
@@ -75,6 +76,7 @@ def compare(
         return Comparison(named_table_of(chosen, true, pred), len(true), noise, average_method, chosen)
 
 
+@public
 class Comparison:
     """The result of `compare`. It holds the occupied cells of one table, and none of the samples.
 
@@ -181,8 +183,14 @@ class Comparison:
     def __radd__(self, other: int) -> "Comparison":
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Comparison, (self._table.on_host(), self._n_given, self._noise, self._average_method)
+    def __getstate__(self) -> dict[str, Any]:
+        settings = {"n_given": self._n_given, "noise": self._noise, "average_method": self._average_method}
+        return versioned(table=self._table.on_host()._asdict(), **settings)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Format 1 calls the constructor instead, with its first four arguments."""
+        fields = unversioned(state)
+        Comparison.__init__(self, NamedTable(**fields.pop("table")), **fields)
 
     def __repr__(self) -> str:
         classes, clusters = self._table.shape

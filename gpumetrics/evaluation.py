@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from ._backends import imported
+from ._pickles import public, unversioned, versioned
 from ._scores.catalog import CATALOG
 from ._text import printable
 
 
+@public
 class Evaluation:
     """One row per clustering, and one column per score.
 
@@ -30,6 +32,12 @@ class Evaluation:
     ) -> None:
         self.names, self.columns, self.reasons = names, list(values), reasons
         self._values = values
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned(**vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unversioned(state))
 
     def __len__(self) -> int:
         return len(self.names)

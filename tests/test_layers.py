@@ -13,6 +13,8 @@ MODULES = sorted(path.relative_to(ROOT) for path in (ROOT / "gpumetrics").rglob(
 
 LAYERS = (
     "_caching",
+    "_pickles",
+    "_plans",
     "_warnings",
     "_text",
     "_backends",

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._inputs.labeling import as_objects
+from .._pickles import public
 
 
+@public
 class Scattered(NamedTuple):
     """A class that is split over clusters, or a cluster that mixes classes."""
 

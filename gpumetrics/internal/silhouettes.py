@@ -14,6 +14,7 @@ from .._inputs.labeling import Labeling, as_objects
 from .._inputs.labels import Labels
 from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points, is_narrow, is_sparse, whereabouts
+from .._pickles import public, unversioned, versioned
 from .._statistics.geometry.estimate import Estimate, estimate
 from .._statistics.geometry.matrices import gathered, largest
 from .._statistics.geometry.moments import cluster_means
@@ -25,6 +26,7 @@ from ._call import of_points
 Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
 
+@public
 @dataclasses.dataclass(frozen=True, eq=False)
 class Silhouette:
     """What `silhouette` returns."""
@@ -33,6 +35,12 @@ class Silhouette:
     samples: Array  # each sample's silhouette
     neighbors: Array  # the label of each sample's nearest other cluster; for noise, the noise label
     by_cluster: dict[Any, float]  # the mean of each cluster, by label
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned(**vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unversioned(state))
 
 
 def silhouette_score(

@@ -1,11 +1,12 @@
 """The mean silhouette from a random sample of rows, each scored exactly against all points."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._backends import Backend
+from ..._pickles import public, unversioned, versioned
 from .silhouettes import Scorer
 
 _PILOT_ROWS = 1000
@@ -13,12 +14,19 @@ _FIRST_RISK = 0.04  # further draws risk 0.005, 0.0025 and so on, which makes 0.
 _VARIANCE_ALLOWANCE = 1.25  # over the pilot's, so that one draw is nearly always enough
 
 
+@public
 class Estimate(NamedTuple):
     """A silhouette score, and an interval that holds the exact one at least 95% of the time."""
 
     score: float
     low: float
     high: float
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        unversioned(state)
 
 
 def estimate(
