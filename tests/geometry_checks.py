@@ -1,5 +1,6 @@
 """The promised accuracy of the geometric scores, as assertions against the reference."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gpumetrics as gm
+from gpumetrics._backends import select_backend
+from gpumetrics._inputs.labels import read_labels
+from gpumetrics._inputs.metrics import read_metric
+from gpumetrics._plans import traced
+from gpumetrics._statistics.geometry.pointset import PointSet
+from gpumetrics.internal._call import clusters_of
 from tests import reference_points as reference
 
 SCORES = ["silhouette_score", "dunn_score", "davies_bouldin_score", "calinski_harabasz_score"]
@@ -64,3 +71,34 @@ def check_every_score(X, labels):
     check_silhouette(X, labels)
     for score in SCORES[1:]:
         check_score(score, X, labels)
+
+
+@contextlib.contextmanager
+def by_plans(**plans):
+    """Forces the plans, and fails unless each is the first that its decision took.
+
+    Data whose range is too wide are computed again in a precision that may have no bounds.
+    """
+    with traced(**plans) as ran:
+        yield ran
+    assert {decision: ran[decision][:1] for decision in plans} == {key: [plan] for key, plan in plans.items()}
+
+
+def check_plans(names, X, labels, working_memory=None, **metric):
+    expected, rows = reference.silhouette(X, labels, **metric), np.arange(len(X))
+    for name in names:
+        with by_plans(silhouette=name):
+            result = gm.silhouette(X, labels, working_memory=working_memory, **metric)
+        assert_samples(result.samples, expected.samples, X.dtype)
+        # Of equally near clusters, any will do.
+        chosen, nearest = expected.distances_to(result.neighbors), expected.distances_to(expected.neighbors)
+        scale = np.maximum(nearest, expected.mean_distances[rows, labels])
+        assert (result.neighbors != labels).all()
+        assert (chosen - nearest <= accuracy_for(X.dtype).sample * scale).all()
+
+
+@contextlib.contextmanager
+def space_of(X, labels, metric="euclidean", **options):
+    with select_backend(None) as runtime:
+        groups, _ = clusters_of(runtime, read_labels(labels, "labels"))
+        yield PointSet(runtime, X, read_metric(metric, options)).spaces(groups).current

@@ -12,11 +12,10 @@ from numpy.testing import assert_array_equal
 
 import gpumetrics as gm
 from gpumetrics._backends import dask_store
-from gpumetrics._statistics.geometry import diameter, separation
-from tests.geometry_checks import SCORES, about, assert_samples
+from gpumetrics._plans import traced
+from tests.geometry_checks import SCORES, about, assert_samples, by_plans
 from tests.hostile_data import HOSTILE
 from tests.large_cases import OTHER_METRICS, blobs, metric_case
-from tests.test_plans import force  # noqa: F401
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -44,11 +43,11 @@ def test_scores_on_a_cluster(cluster, score):
 
 
 @pytest.mark.parametrize("plan", ["symmetric", "variance"])
-def test_plans_on_a_cluster(cluster, force, plan):  # noqa: F811
+def test_plans_on_a_cluster(cluster, plan):
     X, labels = with_a_local_cluster()
     expected = gm.silhouette(X, labels, noise=3)
-    force(plan)
-    result = gm.silhouette(unevenly(X), labels, noise=3)
+    with by_plans(silhouette=plan):
+        result = gm.silhouette(unevenly(X), labels, noise=3)
     assert_samples(result.samples, expected.samples, X.dtype)
     assert_array_equal(result.neighbors, expected.neighbors)
 
@@ -84,7 +83,7 @@ def test_a_worker_may_die_in_mid_run(cluster, tmp_path):
     assert len(before - set(cluster.nthreads())) == 1
 
 
-def test_a_worker_may_be_killed_between_work_lists(cluster, monkeypatch, force):  # noqa: F811
+def test_a_worker_may_be_killed_between_work_lists(cluster, monkeypatch):
     X, labels = with_a_local_cluster()
     expected, held = gm.silhouette_samples(X, labels), (unevenly(X) + 0).persist()
     address, process = min(cluster.run(os.getpid).items())
@@ -95,9 +94,9 @@ def test_a_worker_may_be_killed_between_work_lists(cluster, monkeypatch, force):
             os.kill(process, signal.SIGKILL)
         return compute(backend, tasks)
 
-    force("variance")
     monkeypatch.setattr(dask_store, "_computed", with_a_kill)
-    assert_samples(gm.silhouette_samples(held, labels), expected, X.dtype)
+    with by_plans(silhouette="variance"):
+        assert_samples(gm.silhouette_samples(held, labels), expected, X.dtype)
     assert address not in cluster.nthreads()
 
 
@@ -110,11 +109,10 @@ def test_other_metrics_on_a_cluster(cluster, metric):
 
 
 @pytest.mark.parametrize("scheduler", ["synchronous", "threads"])
-def test_tasks_compute_where_their_chunks_are(backend, to_device, to_host, monkeypatch, force, scheduler):  # noqa: F811
+def test_tasks_compute_where_their_chunks_are(backend, to_device, to_host, monkeypatch, scheduler):
     X, labels = blobs(200, 16, 5)
     expected = {score: getattr(gm, score)(X, labels, backend="cpu") for score in SCORES}
     monkeypatch.delenv("GPUMETRICS_BACKEND")
-    force("variance")
     chosen, select = set(), dask_store.select_backend
 
     def recording(*arguments, **options):
@@ -125,7 +123,7 @@ def test_tasks_compute_where_their_chunks_are(backend, to_device, to_host, monke
     monkeypatch.setattr(dask_store, "select_backend", recording)
     graph = {("X", index, 0): (to_device, part) for index, part in enumerate(np.split(X, [70, 70, 71]))}
     chunked = da.Array(graph, "X", ((70, 0, 1, 129), (16,)), meta=to_device(X[:0]))
-    with dask.config.set(scheduler=scheduler):
+    with dask.config.set(scheduler=scheduler), by_plans(silhouette="variance"):
         for score in SCORES[1:]:
             assert getattr(gm, score)(chunked, labels) == about(score, expected[score], X.dtype)
         samples = gm.silhouette_samples(chunked, labels)
@@ -134,18 +132,15 @@ def test_tasks_compute_where_their_chunks_are(backend, to_device, to_host, monke
 
 
 @pytest.mark.parametrize("kind", ["overlapping", "duplicates", "tiny_clusters", "outlier_beyond_squares"])
-def test_bounds_by_chunk_on_hostile_data(monkeypatch, force, kind):  # noqa: F811
+def test_bounds_by_chunk_on_hostile_data(kind):
     X, labels = HOSTILE[kind](1500, 3, np.float32, 0)
     samples, dunn = gm.silhouette_samples(X, labels), gm.dunn_score(X, labels)
-    force("variance")
-    monkeypatch.setattr(dask_store.DaskStore, "step_seconds", 1e-9)  # so that Dunn tries its bounds
-    monkeypatch.setattr(separation, "_GAMBLE", 100)
-    monkeypatch.setattr(diameter, "_repays_bounds", lambda space, plain_seconds: True)
-    assert_samples(gm.silhouette_samples(unevenly(X), labels), samples, X.dtype)
-    assert gm.dunn_score(unevenly(X), labels) == about("dunn_score", dunn, X.dtype)
+    with by_plans(silhouette="variance", dunn="search", separation="regions"), traced(diameter="outermost"):
+        assert_samples(gm.silhouette_samples(unevenly(X), labels), samples, X.dtype)
+        assert gm.dunn_score(unevenly(X), labels) == about("dunn_score", dunn, X.dtype)
 
 
-def test_no_step_gathers_the_points(monkeypatch, force):  # noqa: F811
+def test_no_step_gathers_the_points(monkeypatch):
     X, labels = blobs(3000, 512, 6)
     largest = {"task": 0, "result": 0}
     run_job = dask_store._run_job
@@ -158,8 +153,8 @@ def test_no_step_gathers_the_points(monkeypatch, force):  # noqa: F811
 
     monkeypatch.setattr(dask_store, "_run_job", measured)
     monkeypatch.setenv("GPUMETRICS_MEMORY", "16MB")
-    force("centre")
-    gm.evaluate([labels], da.from_array(X, (500, -1)), scores=["silhouette", "dunn", "davies_bouldin"])
+    with by_plans(silhouette="centre"):
+        gm.evaluate([labels], da.from_array(X, (500, -1)), scores=["silhouette", "dunn", "davies_bouldin"])
     assert 0 < largest["result"] < X.nbytes / 50 < largest["task"] < X.nbytes / 3
 
 

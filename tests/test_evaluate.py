@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import gpumetrics as gm
+from gpumetrics._plans import traced
 from gpumetrics._scores import point_sweep
-from gpumetrics._statistics.geometry import sharing
 from tests import reference_points as reference
 from tests.geometry_checks import LABELS, POINTS, SCORES, about, accuracy_for, true_score
 from tests.hostile_data import HOSTILE
@@ -26,14 +26,10 @@ def sweep_of(X, labels):
 
 
 @pytest.fixture
-def shared(monkeypatch):
-    """Makes sharing tiles look cheapest, and lists how many clusterings each pass served."""
-    served, totals = [], sharing._totals
-    monkeypatch.setattr(sharing, "_seconds_alone", lambda *_: 1e9)
-    monkeypatch.setattr(
-        sharing, "_totals", lambda *given: served.append(len(given[1].codes)) or totals(*given)
-    )
-    return served
+def shared():
+    """Forces shared tiles, and has an entry for each clustering that they served."""
+    with traced(sweep="shared") as ran:
+        yield ran["sweep"]
 
 
 def test_scores_equal_single_calls(backend, to_device):
@@ -62,7 +58,7 @@ def test_shared_tiles_on_hostile_data(backend, shared, kind, dtype):
     assert_allclose(
         gm.evaluate(runs, X, scores="silhouette")["silhouette"], expected, 0, accuracy_for(dtype).mean
     )
-    assert shared == [6]
+    assert len(shared) == 6
 
 
 @pytest.mark.parametrize("n", [31, 32, 33, 64, 65, 129])
@@ -71,7 +67,7 @@ def test_shared_tiles_at_the_edges_of_spans(backend, shared, n):
     runs = [labels, labels // 2, np.arange(n) // 17]
     expected = [reference.silhouette(X, run, "manhattan").score for run in runs]
     assert_allclose(gm.evaluate(runs, X, metric="manhattan")["silhouette"], expected, 0, 1e-12)
-    assert shared == [3]
+    assert len(shared) == 3
 
 
 @pytest.mark.parametrize("working_memory", [None, 0.1])
@@ -102,7 +98,7 @@ def test_noise_counts_as_zero_and_missing_labels_not_at_all(backend, request, is
         assert gappy == about(score, value)
         assert noisy == about(score, value * (0.75 if score == "silhouette_score" else 1))
     assert_array_equal(table["coverage"], [0.75, 0.75, 1])
-    assert served == [2] * is_shared
+    assert len(served) == 2 * is_shared
 
 
 def test_identical_partitions_are_scored_once(backend, monkeypatch):

@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 from sklearn import datasets, metrics
 
 import gpumetrics as gm
-from gpumetrics._statistics.geometry import silhouettes, suppliers
+from gpumetrics._statistics.geometry import suppliers
 from tests import reference_points as reference
-from tests.geometry_checks import about, accuracy_for, assert_samples, true_score
+from tests.geometry_checks import about, accuracy_for, assert_samples, by_plans, true_score
 from tests.hostile_data import HOSTILE
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -221,12 +221,14 @@ def documents(dtype):
 class TestSparsePoints:
     @pytest.mark.parametrize("dtype", [np.float32, np.float64])
     @pytest.mark.parametrize("working_memory", [None, TINY_MEMORY])
-    @pytest.mark.parametrize("through_centroids", [False, True])
-    def test_against_the_reference(self, metric, dtype, working_memory, through_centroids, monkeypatch):
-        monkeypatch.setattr(silhouettes, "centroids_repay", lambda points: through_centroids)
+    @pytest.mark.parametrize("plan", ["all_pairs", "centroids"])
+    def test_against_the_reference(self, metric, dtype, working_memory, plan):
         dense = documents(dtype)
         matrix = reference.distances(dense, metric)
-        assert_matches_matrix(matrix, sparse.csr_array(dense), metric=metric, working_memory=working_memory)
+        with by_plans(**{"sparse": plan} if metric in ("sqeuclidean", "cosine") else {}):
+            assert_matches_matrix(
+                matrix, sparse.csr_array(dense), metric=metric, working_memory=working_memory
+            )
 
     @pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
     def test_formats(self, metric, container):

@@ -10,21 +10,20 @@ import gpumetrics as gm
 from benchmarks.machines import Host
 from gpumetrics._backends import gpu, select_backend
 from gpumetrics._backends.cpu import CpuBackend
-from gpumetrics._backends.deferred import Deferred
 from gpumetrics._backends.runtime import Runtime
-from gpumetrics._backends.work import Rule
-from gpumetrics._statistics.geometry import diameter, extremes, matrices, separation
+from gpumetrics._statistics.geometry import matrices, separation
 from tests.geometry_checks import (
     SCORES,
     about,
     assert_samples,
+    by_plans,
     check_every_score,
+    check_plans,
     check_score,
     check_silhouette,
 )
 from tests.hostile_data import HOSTILE
 from tests.large_cases import OTHER_METRICS, blobs, metric_case
-from tests.test_plans import check_plans, force  # noqa: F401
 
 AWKWARD = ["zipf_sizes", "one_giant", "duplicates", "random_labels", "outlier_beyond_squares", "huge_scale"]
 
@@ -49,10 +48,10 @@ def peak_bytes(call):
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-def test_every_plan_in_blocks(backend, in_blocks, force, kind):  # noqa: F811
+def test_every_plan_in_blocks(backend, in_blocks, kind):
     X, labels = HOSTILE[kind](160, 17, np.float32, 1)
-    check_plans(force, ["one_sided", "symmetric", "centre", "variance"], X, labels)
-    check_plans(force, ["separable", "centre"], X[:, :3], labels, metric="manhattan")
+    check_plans(["one_sided", "symmetric", "centre", "variance"], X, labels)
+    check_plans(["separable", "centre"], X[:, :3], labels, metric="manhattan")
 
 
 @pytest.mark.large
@@ -65,27 +64,14 @@ def test_every_score_in_blocks(backend, in_blocks, kind):
         check_score("dunn_score", X, labels, metric=metric)
 
 
-@pytest.mark.parametrize("cells", [separation._cluster_cells, separation._spatial_cells])
-def test_dunn_by_bounds_in_blocks(backend, in_blocks, monkeypatch, cells):
-    searched = []
-
-    def by_cells(space):
-        found, search = extremes.Extreme(Rule.NEAREST), cells(space)
-        search.search(found)
-        again = extremes.Extreme(Rule.NEAREST)
-        search.seed(again)
-        search.search(again)
-        assert again.distance == found.distance
-        searched.append(type(space.points))
-        return found.distance
-
+@pytest.mark.parametrize("cells", ["clusters", "regions"])
+@pytest.mark.parametrize("first_pairs", [0, 4])
+def test_dunn_by_bounds_in_blocks(backend, in_blocks, monkeypatch, cells, first_pairs):
     monkeypatch.setattr(separation, "_PILOT_ROWS", 1)
+    monkeypatch.setattr(separation, "_FIRST_PAIRS", first_pairs)
     monkeypatch.setattr(separation, "_spatial_count", lambda space: 5)
-    monkeypatch.setattr(diameter, "_repays_bounds", lambda space, plain_seconds: True)
-    monkeypatch.setattr("gpumetrics._statistics.geometry.dunn.separation", by_cells)
-    monkeypatch.setattr("gpumetrics._statistics.geometry.dunn.seconds", lambda *_: np.inf)
-    check_score("dunn_score", *blobs(260, 3, 4, box=30))
-    assert searched == [Deferred]
+    with by_plans(dunn="search", separation=cells, diameter="outermost"):
+        check_score("dunn_score", *blobs(260, 3, 4, box=30))
 
 
 @pytest.mark.parametrize("metric", OTHER_METRICS)

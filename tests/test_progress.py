@@ -10,7 +10,8 @@ import pytest
 import gpumetrics as gm
 from gpumetrics._backends import progress
 from gpumetrics._backends.label_loops import LabelLoops
-from gpumetrics._statistics.geometry import dunn, worklists
+from gpumetrics._plans import traced
+from gpumetrics._statistics.geometry import worklists
 from tests.test_crew import helpers_leave
 
 # Random labels, which no bound helps with.
@@ -38,8 +39,9 @@ pytestmark = [
 def _short_rounds(monkeypatch):
     """So that small calls take many rounds, as long ones do."""
     monkeypatch.setattr(worklists, "ROUND_SECONDS", 1e-6)
-    monkeypatch.setattr(dunn, "seconds", lambda *_: np.inf)  # or a fast card takes all pairs in one step
     monkeypatch.setattr(LabelLoops, "samples_per_step", 100)
+    with traced(dunn="search"):  # A fast card would take all pairs in one step.
+        yield
 
 
 def percentages(capsys):

@@ -61,3 +61,7 @@ def _common_device(inputs: tuple[object, ...]) -> int | None:
     if len(devices) > 1:
         raise ValueError(f"The inputs are on different GPUs ({devices}). Move them to one device.")
     return devices.pop() if devices else None
+
+
+def declared_kernels() -> list[str]:
+    return [kernel.name for kernel in imported(f"{__package__}.cuda").kernel.Kernel.declared]

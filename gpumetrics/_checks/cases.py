@@ -5,10 +5,10 @@ reached. Sizes are odd, so that tiles are ragged.
 """
 
 import inspect
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeAlias
-from unittest import mock
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -16,8 +16,7 @@ from scipy.spatial.distance import cdist
 
 import gpumetrics as gm
 
-from .._statistics.geometry import manhattan, plain, plans, sharing
-from .._statistics.geometry.pruned import Bound, Search
+from .._plans import traced
 
 Case: TypeAlias = Callable[..., Any]  # takes `backend=`
 Family: TypeAlias = Iterator[tuple[str, Case]]
@@ -95,34 +94,28 @@ def _sparse_points() -> Family:
         )
 
 
+def _by_plan(plans: dict[str, str], function: Case, *arguments: Any, **options: Any) -> Any:
+    with traced(**plans) as ran:
+        result = function(*arguments, **options)
+    if any(set(ran[decision]) != {plan} for decision, plan in plans.items()):
+        raise RuntimeError(f"The plans {plans} were forced, but {dict(ran)} ran.")
+    return result
+
+
 def _plans_for_larger_data() -> Family:
-    """Left to itself, the planner takes the plainest plan for anything this small."""
-
-    def by_plan(plan: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        with mock.patch.object(plans, "mean_distances", plan):
-            return gm.silhouette_samples(*arguments, **options)
-
-    euclidean = {
-        "symmetric": lambda space, rows: plain.symmetric(space),
-        "pruned": lambda space, rows: plans.pruned(Search(space), rows, Bound.VARIANCE),
-    }
+    """Left to itself, the planner takes all pairs for anything this small."""
     for dtype in (np.float32, np.float64):
-        for d in (3, 37):
-            points = blobs(701, d, 3, dtype, spread=0.3)
-            for name, plan in euclidean.items():
-                yield f"{name} in {d}-d {dtype.__name__}", partial(by_plan, plan, *points)
-        separable = partial(by_plan, lambda space, rows: manhattan.separable(space, space.groups.order))
-        yield f"separable {dtype.__name__}", partial(separable, *blobs(301, 5, 3, dtype), metric="manhattan")
-
-
-def _shared_tiles() -> Family:
-    def by_sharing(clusterings: Any, X: Any, **options: Any) -> Any:
-        with mock.patch.object(sharing, "_seconds_alone", lambda *_: 1e9):
-            return gm.evaluate(clusterings, X, scores=["silhouette"], **options)
-
-    for dtype in (np.float32, np.float64):
+        for d, plan in itertools.product((3, 37), ("symmetric", "variance")):
+            silhouettes = partial(_by_plan, {"silhouette": plan}, gm.silhouette_samples)
+            yield f"{plan} in {d}-d {dtype.__name__}", partial(silhouettes, *blobs(701, d, 3, dtype, 0.3))
         X, members = blobs(301, 5, 7, dtype)
-        yield f"shared tiles {dtype.__name__}", partial(by_sharing, [members, members % 2, members // 3], X)
+        separable = partial(_by_plan, {"silhouette": "separable"}, gm.silhouette_samples, metric="manhattan")
+        yield f"separable {dtype.__name__}", partial(separable, X, members)
+        shared = partial(_by_plan, {"sweep": "shared"}, gm.evaluate, scores=["silhouette"])
+        yield f"shared tiles {dtype.__name__}", partial(shared, [members, members % 2, members // 3], X)
+        for cells in ("clusters", "regions"):
+            plans = {"dunn": "search", "separation": cells, "diameter": "outermost"}
+            yield f"Dunn by {cells} {dtype.__name__}", partial(_by_plan, plans, gm.dunn_score, X, members)
 
 
 _FAMILIES = (
@@ -132,7 +125,6 @@ _FAMILIES = (
     _metrics,
     _sparse_points,
     _plans_for_larger_data,
-    _shared_tiles,
 )
 CASES = {name: case for family in _FAMILIES for name, case in family()}
 

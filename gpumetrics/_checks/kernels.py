@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._backends.launches import declared_kernels, recorded_launches
+from .._backends.dispatch import declared_kernels
+from .._plans import traced
 from .cases import Case, numbers_in
 
 _TOLERANCE = 2e-5  # each back end is within 1e-5 of the true value on float32 points
@@ -24,12 +25,12 @@ class Tally(NamedTuple):
 
 def check_case(name: str, case: Case) -> Outcome:
     expected = numbers_in(case(backend="cpu"))
-    with recorded_launches() as kernels:
+    with traced() as ran:
         try:
             found = numbers_in(case(backend="cuda"))
         except Exception as error:  # the compiler's, the driver's, or one that wrong numbers led to
-            return Outcome(name, kernels, " ".join(f"{type(error).__name__}: {error}".split()))
-    return Outcome(name, kernels, _difference(found, expected))
+            return Outcome(name, set(ran["kernel"]), " ".join(f"{type(error).__name__}: {error}".split()))
+    return Outcome(name, set(ran["kernel"]), _difference(found, expected))
 
 
 def tally_by_kernel(outcomes: Sequence[Outcome]) -> dict[str, Tally]:

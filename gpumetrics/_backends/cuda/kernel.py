@@ -8,6 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ..._plans import record
+
 OPTIONS = ("--std=c++17",)
 _DEFAULT_SHARED_BYTES = 48 * 2**10  # a kernel has to ask for more
 
@@ -49,6 +51,7 @@ class Kernel:
         """Launch on the current stream. Scalars become the declared types, and None a null pointer."""
         if blocks == 0:
             return
+        record("kernel", self.name)
         parameters = _parameters(self, variant)
         checked = tuple(self._checked(xp, *pair) for pair in zip(parameters, arguments, strict=True))
         function = _function(xp, xp.cuda.runtime.getDevice(), self, variant)

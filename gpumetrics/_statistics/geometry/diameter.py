@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._backends import Array
 from ..._backends.work import Norm, Rule
+from ..._plans import choose
 from .extremes import Extreme, centre_distances
 from .space import Space
 from .worklists import seconds
@@ -17,7 +18,8 @@ def diameter(space: Space) -> float:
     found, whole = Extreme(Rule.FARTHEST), sizes > 1
     plain_seconds = float(seconds(space.rates, sizes, sizes // 2).sum())
     space.backend.progress.expect(plain_seconds)
-    if space.has_bounds and _repays_bounds(space, plain_seconds):
+    bounded = {"outermost": _bounds_seconds(space)} if space.has_bounds else {}
+    if choose("diameter", {"all_pairs": plain_seconds} | bounded) == "outermost":
         radii = centre_distances(space)
         radii = xp.sqrt(radii) if space.norm == Norm.EUCLIDEAN else radii
         outermost = xp.sort(xp.argsort(radii)[-_FIRST_ROWS:])
@@ -33,8 +35,8 @@ def diameter(space: Space) -> float:
     return found.distance
 
 
-def _repays_bounds(space: Space, plain_seconds: float) -> bool:
-    return plain_seconds > 10 * space.rates.step_seconds + 50 * space.n * space.rates.element_seconds
+def _bounds_seconds(space: Space) -> float:
+    return 10 * space.rates.step_seconds + 50 * space.n * space.rates.element_seconds
 
 
 def _counts(space: Space, rows: Array) -> np.ndarray:

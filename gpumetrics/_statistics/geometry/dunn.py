@@ -8,6 +8,7 @@ from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule, Source
 from ..._inputs.metrics import Metric
+from ..._plans import choose
 from .diameter import diameter
 from .directions import ZERO_CHORD, Directions, sphere_points
 from .nearest import least
@@ -43,7 +44,8 @@ def extent(points: PointSet, groups: Groups) -> Extent:
 
 
 def _under_norm(space: Space) -> tuple[Extent, float]:
-    if seconds(space.rates, space.n, space.n) < space.rates.step_seconds:
+    plans = {"search": space.rates.step_seconds, "all_pairs": seconds(space.rates, space.n, space.n)}
+    if choose("dunn", plans) == "all_pairs":
         labels = space.groups.codes, space.groups.codes
         ranks = _through_all_pairs(space.backend, space.ranking_pairs(), space.groups.order, labels)
         found = Extent(*map(space.distance_of, ranks))

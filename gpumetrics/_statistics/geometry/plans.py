@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._backends import Array
 from ..._backends.work import Norm
+from ..._plans import choose, forced_plan
 from . import manhattan, plain
 from .matrices import is_remote
 from .pruned import Bound, Search
@@ -29,18 +30,19 @@ class Plan(NamedTuple):
 
 def mean_distances(space: Space, rows: Array = None) -> MeanDistances:
     """For the given positions in the sorted points, in ascending order, or for all."""
-    plan = choose_plan(space, rows)
+    plans = {plan.name: plan for plan in _candidates(space, rows)}
+    plan = plans[choose("silhouette", {name: plan.seconds for name, plan in plans.items()})]
     space.backend.progress.expect(plan.seconds)
     return plan.run()
 
 
-def choose_plan(space: Space, rows: Array = None) -> Plan:
+def _candidates(space: Space, rows: Array) -> list[Plan]:
     chosen = space.groups.order if rows is None else rows
     one_sided = Plan(
-        "one-sided", plain.one_sided_seconds(space, len(chosen)), lambda: plain.one_sided(space, chosen)
+        "one_sided", plain.one_sided_seconds(space, len(chosen)), lambda: plain.one_sided(space, chosen)
     )
-    if one_sided.seconds < 2 * space.rates.step_seconds:
-        return one_sided
+    if one_sided.seconds < 2 * space.rates.step_seconds and not forced_plan("silhouette"):
+        return [one_sided]
     plans = [one_sided]
     if rows is None:
         plans.append(Plan("symmetric", plain.symmetric_seconds(space), lambda: plain.symmetric(space)))
@@ -50,7 +52,7 @@ def choose_plan(space: Space, rows: Array = None) -> Plan:
         plans.append(Plan("separable", cost, lambda: manhattan.separable(space, chosen)))
     if space.has_bounds:
         plans += _pruned_plans(space, rows, min(plan.seconds for plan in plans))
-    return min(plans, key=lambda plan: plan.seconds)
+    return plans
 
 
 def pruned(search: Search, rows: Array, bound: Bound) -> MeanDistances:
@@ -64,6 +66,10 @@ def pruned(search: Search, rows: Array, bound: Bound) -> MeanDistances:
 def _pruned_plans(space: Space, rows: Array, known: float) -> list[Plan]:
     """Tries the bounds on a few rows, from the cheapest on, while the trial costs little."""
     rates, n_rows = space.rates, space.n if rows is None else len(rows)
+    if (forced := (forced_plan("silhouette") or "").upper()) in Bound.__members__:
+        search = Search(space)
+        search.repays_variance = space.groups.sizes >= space.d
+        return [Plan(forced.lower(), known, lambda: pruned(search, rows, Bound[forced]))]
     fixed = _fixed_seconds(space, n_rows, is_mirrored=rows is None)
     trial = _PILOT_STEPS * rates.step_seconds + space.n * (space.d + 8) * rates.element_seconds
     if fixed > known or trial > _GAMBLE * known:
@@ -77,9 +83,7 @@ def _pruned_plans(space: Space, rows: Array, known: float) -> list[Plan]:
         costs.update({bound: fixed + cost for bound, cost in pilot.shape_seconds().items()})
 
     def plan(bound: Bound) -> Plan:
-        return Plan(
-            f"pruned by {bound.name.lower()}", costs[bound], lambda: pruned(pilot.search, rows, bound)
-        )
+        return Plan(bound.name.lower(), costs[bound], lambda: pruned(pilot.search, rows, bound))
 
     return [plan(bound) for bound in costs]
 

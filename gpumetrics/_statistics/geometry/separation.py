@@ -9,6 +9,7 @@ import numpy as np
 from ..._backends import Array
 from ..._backends.point_loops import Groups
 from ..._backends.work import EXTRA, Norm, Pairs, Rule
+from ..._plans import choose, forced_plan
 from .extremes import Extreme, centre_distances
 from .matrices import gathered
 from .nearest import least
@@ -27,22 +28,26 @@ def separation(space: Space) -> float:
     """Searches with the clusters as cells, with cells of nearby points, or through all pairs."""
     found, sizes = Extreme(Rule.NEAREST), space.groups.sizes
     cost = (float(space.n) ** 2 - np.square(sizes, dtype=float).sum()) / 2 * space.rates.pair_seconds
-    chosen = None
-    for make, count in ((_cluster_cells, space.k), (_spatial_cells, _spatial_count(space))):
-        # Clusters as cells cost little until their search starts; spatial ones take a pass to make.
-        is_affordable = _pass_seconds(space, count) < (cost if make is _cluster_cells else _GAMBLE * cost)
-        if space.has_bounds and is_affordable and 50 * space.rates.step_seconds < cost and not found.is_final:
-            cells = make(space)
-            cells.seed(found)
-            if (estimate := cells.seconds(found)) < cost:
-                chosen, cost = cells, estimate
-            elif cells.space is not space:
-                cells.space.release()
-    space.backend.progress.expect(cost)
-    if chosen is None:
+    costs, tried, forced = {"all_pairs": cost}, {}, forced_plan("separation")
+    kinds = (
+        ("clusters", _cluster_cells, space.k, 1),
+        ("regions", _spatial_cells, _spatial_count(space), _GAMBLE),
+    )
+    for name, make, count, share in kinds:
+        known = min(costs.values())
+        is_affordable = _pass_seconds(space, count) < share * known and 50 * space.rates.step_seconds < known
+        if space.has_bounds and (forced == name if forced else is_affordable and not found.is_final):
+            tried[name] = make(space)
+            tried[name].seed(found)
+            costs[name] = tried[name].seconds(found)
+    plan = choose("separation", costs)
+    if "regions" in tried and plan != "regions":
+        tried.pop("regions").space.release()
+    space.backend.progress.expect(costs[plan])
+    if plan == "all_pairs":
         found.visit_between(space)
     else:
-        chosen.search(found)
+        tried[plan].search(found)
     return found.distance
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import LEVELS, SPAN, Rates, Source
+from ..._plans import forced_plan, record
 from .matrices import may_copy
 from .pointset import SQUARED_METRICS, PointSet
 from .running import run
@@ -39,6 +40,8 @@ def shared_silhouettes(points: PointSet, clusterings: Sequence[Groups]) -> dict[
     else:
         pass_seconds = seconds(rates, max(n, rates.slots * rates.tile_rows), n) + 10 * rates.step_seconds
     savings = np.array([_seconds_alone(points, rates, groups.sizes) for groups in clusterings])
+    if forced := forced_plan("sweep"):
+        savings[:] = np.inf if forced == "shared" else 0
     counts = np.array([len(groups.sizes) for groups in clusterings])
     savings -= n * (counts + _PLANNING_ELEMENTS) * rates.element_seconds + rates.step_seconds
     if savings.clip(0).sum() < 1.2 * pass_seconds:
@@ -57,6 +60,8 @@ def shared_silhouettes(points: PointSet, clusterings: Sequence[Groups]) -> dict[
     if savings.clip(0).sum() < pass_seconds:
         return {}
     chosen = candidates[savings > 0].tolist()
+    for _ in chosen:
+        record("sweep", "shared")
     sweep = _Sweep(backend, [clusterings[index] for index in chosen], codes[backend.asarray(savings > 0)])
     with backend.progress.part(len(chosen) / (len(clusterings) + 1)):
         return dict(zip(chosen, _totals(points, sweep, order), strict=True))

@@ -9,6 +9,7 @@ from ..._backends.point_loops import Groups
 from ..._backends.work import Block, Compressed, Rule
 from ..._caching import cached_property
 from ..._inputs.magnitudes import largest_magnitude
+from ..._plans import choose
 from .moments import cluster_means
 from .nearest import RESOLVED_SHARE, least
 from .scales import power_of_two_scale
@@ -78,7 +79,8 @@ def centroids_repay(points: SparseRows) -> bool:
     """Whether `SparseSquaredMeans` is quicker than all pairs."""
     rates = points.backend.rates(None)
     pair_seconds = points.pair_seconds + rates.pair_seconds
-    return points.n**2 * pair_seconds > 3 * rates.step_seconds + points.matrix.nnz * _CENTROID_SECONDS
+    centroids = 3 * rates.step_seconds + points.matrix.nnz * _CENTROID_SECONDS
+    return choose("sparse", {"all_pairs": points.n**2 * pair_seconds, "centroids": centroids}) == "centroids"
 
 
 class SparseSquaredMeans:

@@ -5,6 +5,7 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.point_loops import Groups
 from ..._backends.work import Norm, Pairs, Rule
+from ..._plans import choose, forced_plan
 from .directions import ZERO_CHORD, Directions
 from .matrices import over_rows
 from .moments import Centroids, centroids, cluster_means, cluster_rms, radii
@@ -108,10 +109,12 @@ def _nearest_centroids(
         arguments = Rule.NEAREST, labels, (zeros, zeros), lambda scores: scores
         return least_over_centroids(backend, left, centres, *arguments)
 
-    if not (is_narrow and _repays_float32(backend, len(rows), centres[0])):
-        return in_float64(rows, labels)
-    search, pilot = RoundedSearch(backend, blocks[0], centres[0], scale), len(rows) // _PILOT_ROWS + 1
-    if float(search.nearest(rows[::pilot].copy(), labels[::pilot].copy())[1].mean()) > _MOST_REDONE:
+    forced, plan = forced_plan("centroid_search"), "float64"
+    if is_narrow and (forced or _repays_float32(backend, len(rows), centres[0])):
+        search, pilot = RoundedSearch(backend, blocks[0], centres[0], scale), len(rows) // _PILOT_ROWS + 1
+        redone = float(search.nearest(rows[::pilot].copy(), labels[::pilot].copy())[1].mean())
+        plan = choose("centroid_search", {"float32": redone, "float64": _MOST_REDONE})
+    if plan == "float64":
         return in_float64(rows, labels)
     nearest, is_coarse = search.nearest(rows, labels)
     # The winner is measured again: a float32 sum can be biased, which the exact a would not offset.
