@@ -4,19 +4,18 @@ import importlib
 from types import ModuleType
 
 from ._pickles import alias_format_1 as _alias_format_1
-from ._statistics.named_table import NamedTable as _NamedTable
-from ._statistics.scatter import Scattered
-from .batch import evaluate
+from ._tables.named_table import NamedTable as _NamedTable
+from ._tables.scatter import Scattered
 from .comparison import Comparison, compare
 from .evaluation import Evaluation
-from .external.counting import (
+from .label_scores.counting import (
     adjusted_rand_score,
     fowlkes_mallows_score,
     pair_jaccard_score,
     purity_score,
     rand_score,
 )
-from .external.entropies import (
+from .label_scores.entropies import (
     conditional_entropy,
     entropy,
     expected_mutual_information,
@@ -24,8 +23,8 @@ from .external.entropies import (
     mutual_info_score,
     variation_of_information,
 )
-from .external.matrices import contingency_matrix, pair_confusion_matrix
-from .external.normalized import (
+from .label_scores.matrices import contingency_matrix, pair_confusion_matrix
+from .label_scores.normalized import (
     adjusted_mutual_info_score,
     completeness_score,
     homogeneity_completeness_v_measure,
@@ -33,8 +32,8 @@ from .external.normalized import (
     normalized_mutual_info_score,
     v_measure_score,
 )
-from .internal.indexes import calinski_harabasz_score, davies_bouldin_score, dunn_score
-from .internal.silhouettes import (
+from .point_scores.indexes import calinski_harabasz_score, davies_bouldin_score, dunn_score
+from .point_scores.silhouettes import (
     Estimate,
     Silhouette,
     estimate_silhouette,
@@ -42,7 +41,7 @@ from .internal.silhouettes import (
     silhouette_samples,
     silhouette_score,
 )
-from .stability import agreement
+from .sweeps import agreement, evaluate
 
 __all__ = [
     "Comparison",

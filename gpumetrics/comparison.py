@@ -16,13 +16,13 @@ from ._inputs.noise import check_noise
 from ._pickles import public, unversioned, versioned
 from ._scores.catalog import LABEL_SCORES, Score, find_score
 from ._scores.information import AverageMethod, check_average_method
-from ._statistics.contingency import merged, with_part
-from ._statistics.counting import named_table_of
-from ._statistics.matching import best_matching
-from ._statistics.named_table import NamedTable, add_tables, require_addable, split_keys
-from ._statistics.scatter import Scattered, most_scattered
-from ._statistics.tables import Tables
-from .external._common import backend_for
+from ._tables.contingency import merged, with_part
+from ._tables.counting import named_table_of
+from ._tables.matching import best_matching
+from ._tables.named_table import NamedTable, add_tables, require_addable, split_keys
+from ._tables.scatter import Scattered, most_scattered
+from ._tables.tables import Tables
+from .label_scores._call import backend_for
 
 Result = TypeVar("Result")
 

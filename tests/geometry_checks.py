@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 
 import gpumetrics as gm
 from gpumetrics._backends import select_backend
+from gpumetrics._geometry.pointset import PointSet
 from gpumetrics._inputs.labels import read_labels
 from gpumetrics._inputs.metrics import read_metric
 from gpumetrics._plans import traced
-from gpumetrics._statistics.geometry.pointset import PointSet
-from gpumetrics.internal._call import clusters_of
+from gpumetrics.point_scores._call import clusters_of
 from tests import reference_points as reference
 
 SCORES = ["silhouette_score", "dunn_score", "davies_bouldin_score", "calinski_harabasz_score"]

@@ -1,4 +1,4 @@
-"""Runs the small cases of gpumetrics/_checks/cases.py, for a sanitizer to watch.
+"""Runs the small cases of gpumetrics/cli/doctor/cases.py, for a sanitizer to watch.
 
 `python -m tests.small_cases` runs them on the emulator, or with `--gpu` on a card.
 """
@@ -7,7 +7,7 @@ import contextlib
 import sys
 
 from gpumetrics._backends.gpu import require_cupy
-from gpumetrics._checks.cases import CASES, numbers_in
+from gpumetrics.cli.doctor.cases import CASES, numbers_in
 
 from .emulator import emulated_gpu
 

@@ -64,7 +64,7 @@ def test_modules_import_only_from_below():
     ("path", "name"),
     [
         ("gpumetrics/_backends/cpu/labels.py", "gpumetrics._inputs.arrays.as_array"),
-        ("gpumetrics/_scores/information.py", "gpumetrics.external"),
+        ("gpumetrics/_scores/information.py", "gpumetrics.label_scores"),
         ("gpumetrics/_statistics/moments.py", "gpumetrics._backends.cuda.points"),
         ("gpumetrics/_statistics/moments.py", "cupy"),
         ("gpumetrics/internal.py", "sklearn.metrics"),

@@ -8,8 +8,8 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from .crew import Result, Task, map_with_helpers
 from .progress import Progress
+from .thread_pool import Result, Task, map_with_helpers
 
 # A NumPy or a CuPy array. The two share no static type, and CuPy is optional.
 Array: TypeAlias = Any

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._backends import Array
-from .._backends.chunks import is_dask, with_known_shape
+from .._streaming.dask_graphs import is_dask, with_known_shape
 from .arrays import as_array, require_same_index
 from .labeling import Labeling
 from .labels import Missing, check_missing, read_labels, require_same_length

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from .._backends import Array, imported
-from .._backends.chunks import is_dask, with_known_shape
+from .._streaming.dask_graphs import is_dask, with_known_shape
 from .arrays import as_array, is_mapped, on_device_of, refusing_complex, require_same_index
 from .columns import (
     as_arrow,

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._backends import Array, device_of
-from .._backends.chunks import is_dask, with_known_shape
-from .._backends.dask_store import DaskStore
-from .._backends.deferred import Deferred
 from .._backends.memory import memory_cap
+from .._streaming.dask_graphs import is_dask, with_known_shape
+from .._streaming.dask_store import DaskStore
+from .._streaming.rows import Deferred
 from .arrays import as_array, is_mapped, refusing_complex, require_array
 from .columns import is_arrow_column
 from .embeddings import matrix_of_lists

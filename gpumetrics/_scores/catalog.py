@@ -6,9 +6,9 @@ from math import inf
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
-from .._statistics.chance import chance
-from .._statistics.matching import Hits, majority_hits, matched_hits
-from .._statistics.tables import BCubed, Tables, bcubed, entropies, pair_counts
+from .._tables.expected_mi import chance
+from .._tables.matching import Hits, majority_hits, matched_hits
+from .._tables.tables import BCubed, Tables, bcubed, entropies, pair_counts
 from . import information, pairs
 
 

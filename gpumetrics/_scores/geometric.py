@@ -2,8 +2,8 @@
 
 from math import inf
 
-from .._statistics.geometry.dispersion import Dispersion
-from .._statistics.geometry.dunn import Extent
+from .._geometry.dispersion import Dispersion
+from .._geometry.dunn.extent import Extent
 
 
 def davies_bouldin(dispersion: Dispersion) -> float:

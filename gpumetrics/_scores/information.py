@@ -6,8 +6,8 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Literal, TypeAlias
 
-from .._statistics.chance import Chance
-from .._statistics.tables import Entropies
+from .._tables.expected_mi import Chance
+from .._tables.tables import Entropies
 
 AverageMethod: TypeAlias = Literal["min", "geometric", "arithmetic", "max"]
 

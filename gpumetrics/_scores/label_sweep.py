@@ -9,8 +9,8 @@ from .._backends import Backend
 from .._backends.label_loops import COLUMN_NOISE, COLUMNS, SAMPLES
 from .._inputs.clusterings import Clusterings
 from .._inputs.labeling import Labeling
-from .._statistics.axes import counting_seconds
-from .._statistics.sweep import tables_against, tables_between
+from .._tables.axes import counting_seconds
+from .._tables.sweep import tables_against, tables_between
 from .catalog import Score
 
 

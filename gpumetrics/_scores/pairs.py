@@ -2,7 +2,7 @@
 
 import math
 
-from .._statistics.tables import PairCounts
+from .._tables.tables import PairCounts
 
 
 def confusion(pairs: PairCounts) -> list[list[int]]:

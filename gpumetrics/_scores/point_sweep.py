@@ -7,15 +7,15 @@ import numpy as np
 
 from .._backends import Array
 from .._backends.point_loops import Groups
+from .._geometry.dispersion import Dispersion
+from .._geometry.dunn.extent import extent
+from .._geometry.pointset import PointSet
+from .._geometry.silhouette.sharing import BYTES_PER_LABEL, shared_silhouettes
+from .._geometry.silhouette.values import scorer
+from .._geometry.tiling.work_lists import ranges
 from .._inputs.clusterings import Clusterings
 from .._inputs.labeling import Labeling
-from .._statistics.geometry.dispersion import Dispersion
-from .._statistics.geometry.dunn import extent
-from .._statistics.geometry.pointset import PointSet
-from .._statistics.geometry.sharing import BYTES_PER_LABEL, shared_silhouettes
-from .._statistics.geometry.silhouettes import scorer
-from .._statistics.geometry.worklists import ranges
-from .._statistics.partition import encoded, partition
+from .._tables.partition import encoded, partition
 from . import geometric
 from .label_sweep import Sweep
 

@@ -16,7 +16,7 @@ from .options import Format, Missing, Reading
 from .output import print_label_notes, print_matching, print_scores
 
 if TYPE_CHECKING:
-    from .samples import Samples
+    from .readers.samples import Samples
 
 app = typer.Typer(
     help="Exact scores of clusterings in CSV, TSV, Parquet and .npy files.",
@@ -138,7 +138,7 @@ def evaluate(
 @app.command()
 def doctor() -> None:
     """Say whether the GPU is used, and check each of its kernels against the CPU."""
-    from .doctor import examine
+    from .doctor.report import examine
 
     if not examine():
         raise typer.Exit(1)
@@ -150,7 +150,7 @@ def _read(
     import pyarrow as pa
 
     from .._inputs.labels import read_labels
-    from .samples import read_files
+    from .readers.samples import read_files
 
     # Loading Numba takes as long as reading a million rows, and Arrow reads without the GIL.
     pool = ThreadPoolExecutor(1)

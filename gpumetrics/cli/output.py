@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import gpumetrics as gm
 
-from .._statistics.scatter import Scattered
+from .._tables.scatter import Scattered
 from .._text import printable
 from .options import Format
 from .terminal import listed, note
 
 if TYPE_CHECKING:
-    from .matching import Match
-    from .samples import Samples
+    from .readers.matching import Match
+    from .readers.samples import Samples
 
 # Each clustering maps to its worst "splits" and "merges".
 Changes: TypeAlias = dict[str, dict[str, list[Scattered]]]

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from .._backends import Backend, select_backend
 from .._inputs.labeling import as_objects
 from .._inputs.labels import Labels, read_labels, require_same_length
-from .._statistics.partition import partition
-from ..internal.silhouettes import Silhouette
+from .._tables.partition import partition
+from ..point_scores.silhouettes import Silhouette
 from ._axes import AS_TEXT, new_axes, shortened
 
 _MOST_PROFILES = 30

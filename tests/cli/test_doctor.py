@@ -6,8 +6,7 @@ import pytest
 
 from gpumetrics._backends import gpu
 from gpumetrics._backends.cuda.kernel import Kernel
-from gpumetrics._checks import cases
-from gpumetrics.cli import doctor
+from gpumetrics.cli.doctor import cases, report
 
 
 def verdicts(report):
@@ -81,8 +80,8 @@ def test_a_wrong_kernel_is_named(command, emulator, few_cases, monkeypatch, spoi
 def test_without_a_gpu_it_says_why_and_what_to_install(
     command, no_gpu, monkeypatch, driver, installed, advice
 ):
-    monkeypatch.setattr(doctor, "driver_version", lambda: driver)
-    monkeypatch.setattr(doctor, "cupy_packages", lambda: installed)
+    monkeypatch.setattr(report, "driver_version", lambda: driver)
+    monkeypatch.setattr(report, "cupy_packages", lambda: installed)
     report = command.output("doctor")
     assert "not used: ImportError: no CuPy" in report and advice in report
     assert verdicts(report) == {}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..label_loops import COLUMN_LOW, COLUMN_SOURCE, FIRST_KEY, HEIGHT, ROW_LOW, ROW_SOURCE, WIDTH
-from .jit import helper, tight_loop
-from .scalars import prefetch
+from .simd.jit import helper, tight_loop
+from .simd.scalars import prefetch
 
 BLOCK = 512  # samples whose keys are worked out together
 _COPIES = 4

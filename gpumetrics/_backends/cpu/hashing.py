@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..items import ENTRY, INLINE, OFFSET
-from .jit import helper, tight_loop
-from .scalars import load
+from .simd.jit import helper, tight_loop
+from .simd.scalars import load
 
 LOW, HIGH, ADDRESS, POSITION = range(4)  # the fields of an entry
 

@@ -21,7 +21,7 @@ from ..label_loops import (
 )
 from ..runtime import Array
 from . import counting, table_sums
-from .jit import read_only
+from .simd.jit import read_only
 
 # In units of one label read, which takes about half a nanosecond.
 _SHORTEST_TASK = 2**19  # repays starting a thread

@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from .jit import intrinsic, tight_loop
+from .simd.jit import intrinsic, tight_loop
 
 WORD = 64
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from .. import label_loops as field
-from .jit import helper, loop, tight_loop
+from .simd.jit import helper, loop, tight_loop
 from .table_sums import AHEAD, MOST_CACHED, fetch, locate
 
 _ROW, _COLUMN, _WEIGHT = range(3)  # the fields of an edge

@@ -11,10 +11,10 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from .jit import HELPER_OPTIONS, helper, tight_loop
-from .lanes import add_to, aligned, at, total
-from .scalars import accumulate, element, prefetch, readable
-from .strips import SQUARE, WIDEST, no_strip, square_rows, strip, strip_for, transpose
+from .simd.jit import HELPER_OPTIONS, helper, tight_loop
+from .simd.lanes import add_to, aligned, at, total
+from .simd.row_loads import SQUARE, WIDEST, no_strip, square_rows, strip, strip_for, transpose
+from .simd.scalars import accumulate, element, prefetch, readable
 
 BLOCK_ROWS = 256
 _BYTES_AHEAD = 4096

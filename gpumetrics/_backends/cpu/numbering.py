@@ -10,7 +10,7 @@ import numpy as np
 from ..items import ENTRY, Items, Numbering
 from ..runtime import Runtime
 from . import counting, hashing
-from .jit import read_only
+from .simd.jit import read_only
 
 _SHORTEST_SPAN = 2**16  # items, to repay starting a thread
 _LONGEST_SPAN = 2**21  # lets Ctrl-C through

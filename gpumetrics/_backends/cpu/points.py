@@ -10,13 +10,13 @@ import numpy as np
 from ..point_loops import Groups
 from ..runtime import Array
 from ..work import Compressed, RadiusTotals
-from . import knots as knot_loops
+from . import manhattan as knot_loops
 from . import masks, moments, sparse
 from . import rows as row_loops
-from .jit import read_only
-from .lanes import aligned
-from .scalars import readable
-from .strips import strip_for
+from .simd.jit import read_only
+from .simd.lanes import aligned
+from .simd.row_loads import strip_for
+from .simd.scalars import readable
 from .tile_tasks import TASKS_PER_THREAD, CpuTileLoops
 
 _TASK_ELEMENTS = 2**17  # of a pass over X; fewer do not repay waking a thread

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .jit import helper, tight_loop
-from .scalars import accumulate, element, fma, prefetch
+from .simd.jit import helper, tight_loop
+from .simd.scalars import accumulate, element, fma, prefetch
 
 _ROWS_AHEAD = 8
 

@@ -11,11 +11,11 @@ import numpy as np
 from numba.extending import overload
 
 from ..work import SPAN, Block, Norm, Source
-from .jit import HELPER_OPTIONS, read_only
-from .lanes import at, get_row, larger, set_row, sqrt, where, zeros
-from .power import power
-from .scalars import prefetch
-from .strips import SQUARE, square_rows, transpose
+from .simd.jit import HELPER_OPTIONS, read_only
+from .simd.lanes import at, get_row, larger, set_row, sqrt, where, zeros
+from .simd.power import power
+from .simd.row_loads import SQUARE, square_rows, transpose
+from .simd.scalars import prefetch
 
 TILE_COLUMNS = 16  # also the most distances that are summed in float32
 TILE_ROWS = 2 * SPAN  # the values, then what rounding took from each

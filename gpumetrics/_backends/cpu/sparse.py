@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .jit import helper, tight_loop
-from .scalars import accumulate
+from .simd.jit import helper, tight_loop
+from .simd.scalars import accumulate
 
 _STRETCH = 256
 _CANCELLED = 1e-3  # below this share of the two norms, a result has lost digits and is redone

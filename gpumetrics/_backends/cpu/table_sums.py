@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .. import label_loops as field
-from .jit import helper, tight_loop
-from .scalars import prefetch
+from .simd.jit import helper, tight_loop
+from .simd.scalars import prefetch
 
 MOST_CACHED = 2**17  # columns; for more, those of the next cells are fetched meanwhile
 AHEAD = 32  # cells

@@ -11,9 +11,9 @@ from ..point_loops import PointLoops
 from ..runtime import Array
 from ..work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, Norm, Pairs, Rates, Rule, Source
 from . import sources, tiles
-from .jit import read_only
-from .lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
-from .strips import SQUARE
+from .simd.jit import read_only
+from .simd.lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
+from .simd.row_loads import SQUARE
 
 _TASK_SECONDS = 1e-4  # shorter work does not repay waking a thread
 TASKS_PER_THREAD = 8

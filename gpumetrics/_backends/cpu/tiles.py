@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..work import COLUMN_START, COLUMN_STOP, EXTRA, LEVELS, OUT, ROW_START, ROW_STOP, SPAN, Rule
-from .jit import tight_loop
-from .lanes import add_to, at, get_row, load, set_row, splat, store, total, where, widen, zeros
+from .simd.jit import tight_loop
+from .simd.lanes import add_to, at, get_row, load, set_row, splat, store, total, where, widen, zeros
 from .sources import TILE_COLUMNS, fill, pack
 
 _FARTHEST, _RATIO = int(Rule.FARTHEST), int(Rule.RATIO)

@@ -21,7 +21,7 @@ _SCALED_ROWS = Kernel("rows.cu", "scaled_rows", itertools.product(_ELEMENTS, _FL
 _UNIT_ROWS = Kernel("rows.cu", "unit_rows", zip(_ELEMENTS))
 _PIECE_SUMS = Kernel("rows.cu", "piece_sums", zip(_ELEMENTS))
 _RADII = Kernel("rows.cu", "radii", zip(_ELEMENTS))
-_ABSOLUTE_SUMS = Kernel("knots.cu", "add_absolute_sums", zip(_FLOATS))
+_ABSOLUTE_SUMS = Kernel("manhattan.cu", "add_absolute_sums", zip(_FLOATS))
 _SPARSE_DISTANCES = Kernel("sparse.cu", "sparse_distances")
 
 

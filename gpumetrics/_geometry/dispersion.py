@@ -1,0 +1,97 @@
+"""How clusters spread about their centroids, and those about each other. X is never copied."""
+
+import numpy as np
+
+from .._backends import Array
+from .._backends.point_loops import Groups, length_of
+from .._backends.work import RadiusTotals, Rule
+from .._caching import cached_property
+from .centroids import Centroids, centroids_and_squares, exact_centroids, radius_totals
+from .distances.norms import DOUBLE
+from .nearest import least_over_centroids
+from .pointset import PointSet
+from .scales import MAY_EXCEED_RANGE, has_room, in_range, power_of_two_scale
+
+# Centroids carry 1e-16 of the terms that were summed. Gaps below this share of those are found again.
+_CANCELLED = 1e-5
+_LEAST_KEPT = 0.02  # of a sum of squares, by a subtraction that is to keep its digits
+
+
+class Dispersion:
+    def __init__(self, points: PointSet, groups: Groups, by_cluster: bool) -> None:
+        """`separations` needs `by_cluster`."""
+        self.backend, self.groups, self._X, self._by_cluster = points.backend, groups, points.X, by_cluster
+        self.n, self.k = int(groups.starts[-1]), len(groups.sizes)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._measure()
+        # The passes see NaN and infinity, except in noise, and `points.largest` raises for them.
+        is_ordinary = has_room(self._largest) and 4 * self._largest < MAY_EXCEED_RANGE
+        if is_ordinary and self.n == len(points.X):
+            return
+        if not (has_room(points.largest) and has_room(self._largest)):
+            self._X, _ = in_range(self.backend, points.X, points.largest)
+            self._measure()
+
+    def _measure(self) -> None:
+        self.centroids, squares = centroids_and_squares(self.backend, self._X, self.groups)
+        radii = None if self._by_cluster or squares is None else self._without_a_pass(squares)
+        self.radii = radii or radius_totals(
+            self.backend, self._X, self.groups, self.centroids, self._by_cluster
+        )
+        self._largest = max(self.radii.largest, float(abs(self.centroids.anchors).max()))
+        if not self.radii.length < np.inf:
+            self._largest = np.inf
+
+    def _without_a_pass(self, squares: float) -> RadiusTotals | None:
+        """From the squares about the anchors, unless those are out of range or far from the centroids."""
+        shifts = self.backend.xp.einsum("ij,ij->i", self.centroids.offsets, self.centroids.offsets)
+        within = squares - float((shifts * self.groups.float_sizes).sum())
+        if not (1e-280 < squares < 1e280 and within > _LEAST_KEPT * squares):
+            return None
+        return RadiusTotals(None, within**0.5, within**0.5)
+
+    def sums_of_squares(self) -> tuple[float, float]:
+        """The square roots of the sums of squares between and within the clusters."""
+        between, within = self._between(self.centroids), self.radii.length
+        # No anchor is farther from its centroid than `within`.
+        if between < _CANCELLED * within * self.n**0.5:
+            reach = float(abs(self.centroids.offsets).max()) * self.n**0.5
+            if between < _CANCELLED * max(within, reach):
+                between = self._between(self._exact_centroids)
+        return between, within
+
+    def separations(self) -> np.ndarray:
+        """Per cluster, the least of `distance between centroids / sum of mean radii` over the others."""
+        backend, spreads = self.backend, self.radii.sums / self.groups.float_sizes
+        ratios = backend.to_host(self._separations(self.centroids, spreads))
+        # An anchor is at most its cluster's size in mean radii from the centroid.
+        if (ratios < _CANCELLED * self.groups.sizes).any():
+            means, reaches = (
+                backend.to_host(spreads),
+                backend.to_host(abs(self.centroids.offsets).max(axis=1)),
+            )
+            if (np.minimum(ratios, 1 / _CANCELLED) * means < _CANCELLED * np.maximum(means, reaches)).any():
+                return backend.to_host(self._separations(self._exact_centroids, spreads))
+        return ratios
+
+    @cached_property
+    def _exact_centroids(self) -> Centroids:
+        return exact_centroids(self.backend, self._X, self.groups, 4 * self._largest)
+
+    def _between(self, found: Centroids) -> float:
+        sizes = self.groups.float_sizes[:, None]
+        gaps = found.anchors - found.anchors[0]
+        gaps += found.offsets
+        gaps -= (gaps * sizes).sum(axis=0) / self.n
+        gaps *= self.backend.xp.sqrt(sizes)
+        return length_of(gaps)
+
+    def _separations(self, found: Centroids, spreads: Array) -> Array:
+        backend, xp = self.backend, self.backend.xp
+        scale = power_of_two_scale(self._largest, DOUBLE.exponent - 2)
+        spreads, split = spreads * scale, found.split(scale)
+        # Pairs without any spread count only if they coincide, and then their score is 0.
+        least_sums = xp.maximum(spreads, xp.where(spreads > 0, spreads, 2.0**DOUBLE.exponent).min())
+        labels = xp.arange(self.k, dtype=np.int32)
+        arguments = Rule.RATIO, labels, (spreads, spreads), lambda scores: scores * least_sums
+        return least_over_centroids(backend, split, split, *arguments)[0]

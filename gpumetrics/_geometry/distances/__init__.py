@@ -1,0 +1,1 @@
+"""Routes each metric to one of three kinds of distances."""

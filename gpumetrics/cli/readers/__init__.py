@@ -1,0 +1,1 @@
+"""Reads the command's files, and matches their rows."""

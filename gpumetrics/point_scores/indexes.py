@@ -1,0 +1,108 @@
+"""The Davies-Bouldin, Calinski-Harabasz and Dunn indexes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._backends import BackendName
+from .._backends.point_loops import Groups
+from .._geometry.dispersion import Dispersion
+from .._geometry.dunn.extent import extent
+from .._geometry.pointset import PointSet
+from .._inputs.labels import Labels
+from .._inputs.metrics import MetricName, read_metric
+from .._inputs.points import Points
+from .._scores import geometric
+from ._call import of_points
+
+
+def davies_bouldin_score(
+    X: Points, labels: Labels, *, backend: BackendName = None, progress: bool | None = None
+) -> float:
+    """The mean similarity of each cluster to its most similar one, from 0 up; lower is better.
+
+    The similarity of two clusters is the sum of their mean Euclidean distances from their centroids, over
+    the distance between those. It is infinite where two centroids coincide.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.davies_bouldin_score([[0], [2], [8], [10]], ["a", "a", "b", "b"])
+    0.25
+
+    References
+    ----------
+    Davies and Bouldin (1979). A cluster separation measure.
+    """
+    return _of_dispersion(geometric.davies_bouldin, X, labels, backend, progress)
+
+
+def calinski_harabasz_score(
+    X: Points, labels: Labels, *, backend: BackendName = None, progress: bool | None = None
+) -> float:
+    """The variance between clusters over the variance within them, from 0 up; higher is better.
+
+    Each sum of squares is divided by its degrees of freedom, k - 1 and n - k. Distinct clusters without
+    spread score infinity, and points that are all equal score 1.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.calinski_harabasz_score([[0], [2], [8], [10]], ["a", "a", "b", "b"])
+    32.0
+
+    References
+    ----------
+    Caliński and Harabasz (1974). A dendrite method for cluster analysis.
+    """
+    return _of_dispersion(geometric.calinski_harabasz, X, labels, backend, progress)
+
+
+def dunn_score(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> float:
+    """The least distance between clusters over the greatest within one, from 0 up; higher is better.
+
+    Both are distances between single points. The score is 0 where two clusters share a point, and otherwise
+    infinite where no cluster has any width. See `silhouette_score` for the parameters.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.dunn_score([[0], [2], [8], [10]], ["a", "a", "b", "b"])
+    3.0
+
+    References
+    ----------
+    Dunn (1974). Well-separated clusters and optimal fuzzy partitions.
+    """
+    return of_points(
+        lambda points, groups, _: geometric.dunn(extent(points, groups)),
+        X,
+        labels,
+        read_metric(metric, kwds),
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
+
+
+def _of_dispersion(
+    formula: Callable[[Dispersion], float],
+    X: Points,
+    labels: Labels,
+    backend: BackendName,
+    progress: bool | None,
+) -> float:
+    def compute(points: PointSet, groups: Groups, _: object) -> float:
+        return formula(Dispersion(points, groups, by_cluster=formula is geometric.davies_bouldin))
+
+    return of_points(compute, X, labels, None, backend=backend, progress=progress)

@@ -1,0 +1,310 @@
+"""The silhouette: exact, in detail, or estimated."""
+
+import dataclasses
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._backends import Array, Backend, BackendName, device_of, select_backend
+from .._backends.point_loops import Groups
+from .._geometry.centroids import cluster_means
+from .._geometry.matrices import gathered, largest
+from .._geometry.pointset import PointSet
+from .._geometry.silhouette.estimate import Estimate, estimate
+from .._geometry.silhouette.values import scorer
+from .._inputs.labeling import Labeling, as_objects
+from .._inputs.labels import Labels
+from .._inputs.metrics import MetricName, read_metric
+from .._inputs.points import Points, is_narrow, is_sparse, whereabouts
+from .._pickles import public, unversioned, versioned
+from .._streaming.rows import Deferred, Step
+from .._streaming.stores import picked
+from .._tables.partition import Partition, encoded
+from ._call import of_points
+
+Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
+
+
+@public
+@dataclasses.dataclass(frozen=True, eq=False)
+class Silhouette:
+    """What `silhouette` returns."""
+
+    score: float  # the mean over all samples
+    samples: Array  # each sample's silhouette
+    neighbors: Array  # the label of each sample's nearest other cluster; for noise, the noise label
+    by_cluster: dict[Any, float]  # the mean of each cluster, by label
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned(**vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unversioned(state))
+
+
+def silhouette_score(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    sample_size: int | None = None,
+    random_state: Seed = None,
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> float:
+    """The mean silhouette of all samples, from -1 to 1; higher is better.
+
+    A sample's silhouette is `(b - a) / max(a, b)`, where `a` is its mean distance to the rest of its
+    cluster and `b` its least mean distance to another cluster. It is 0 in a cluster of one. The result is
+    exact, although most distances are proved unnecessary and never computed.
+
+    Parameters
+    ----------
+    X : array, tensor, data frame or sparse matrix of shape (n_samples, n_features)
+        Or of shape (n_samples, n_samples) for `metric="precomputed"`.
+    labels : one label per sample
+        There must be 2 to n_samples - 1 clusters.
+    metric : str or callable
+        euclidean, sqeuclidean, cosine, correlation, manhattan, chebyshev, minkowski, haversine or
+        precomputed. Other SciPy names and callables go through `scipy.spatial.distance.cdist`.
+    sample_size, random_state : optional
+        Score the same random subset that scikit-learn would. That is biased: see `estimate_silhouette`.
+    n_jobs : int, optional
+        CPU threads. By default, one for each core.
+    working_memory : float, optional
+        MiB of workspace, beyond one copy of X and arrays of length n_samples.
+    backend : "auto", "cpu" or "cuda", optional
+        By default, `GPUMETRICS_BACKEND`, or else "auto".
+    progress : bool, optional
+        By default, a bar appears after two seconds on a terminal or in a notebook.
+    **kwds
+        The metric's parameters, such as `p`.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> round(gm.silhouette_score([[0], [1], [9], [10]], ["a", "a", "b", "b"]), 4)
+    0.8885
+
+    References
+    ----------
+    Rousseeuw (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster analysis.
+    """
+    distance = read_metric(metric, kwds)
+
+    def subset(points: Array, labeling: Labeling) -> tuple[Array, Labeling]:
+        rows = _sampled_rows(len(labeling), sample_size, random_state)
+        is_matrix = distance.name == "precomputed" and points.shape[1] == len(labeling)
+        with select_backend(backend, whereabouts(points), labeling.values) as runtime:
+            codes = runtime.to_host(encoded(runtime, labeling).values)[rows]
+            return _sample(runtime, points, rows, is_matrix), Labeling(codes)
+
+    def compute(points: PointSet, groups: Groups, _: Partition) -> float:
+        return float(scorer(points, groups)(None).values.sum()) / len(groups.codes)
+
+    return of_points(
+        compute,
+        X,
+        labels,
+        distance,
+        subset=None if sample_size is None else subset,
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
+
+
+def silhouette_samples(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> Array:
+    """Each sample's silhouette, from -1 to 1. See `silhouette_score` for the definition and the parameters.
+
+    The array is on the GPU if the input was. It is float32 for X of float32 or a narrower type, else float64.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.silhouette_samples([[0], [1], [9], [10]], ["a", "a", "b", "b"]).round(3)
+    array([0.895, 0.882, 0.882, 0.895])
+    """
+
+    def compute(points: PointSet, groups: Groups, _: Partition) -> Array:
+        return _samples(points, groups, scorer(points, groups)(None).values)
+
+    return of_points(
+        compute,
+        X,
+        labels,
+        read_metric(metric, kwds),
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
+
+
+def silhouette(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    noise: Any = None,
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> Silhouette:
+    """The silhouette with its details: `score`, `samples`, `neighbors` and `by_cluster`.
+
+    `noise` names a label that is no cluster, such as HDBSCAN's -1. Its samples score 0 and are nobody's
+    neighbour, so discarding points is not rewarded. See `silhouette_score` for the other parameters.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> result = gm.silhouette([[0], [1], [9], [10], [50]], [0, 0, 1, 1, -1], noise=-1)
+    >>> round(result.score, 3), result.neighbors.tolist()
+    (0.711, [1, 1, 0, 0, -1])
+    """
+
+    def compute(points: PointSet, groups: Groups, clusters: Partition) -> Silhouette:
+        values, nearest = scorer(points, groups)(None)
+        means = points.backend.to_host(cluster_means(points.backend, values, groups.sorted()))
+        return Silhouette(
+            float(values.sum()) / len(groups.codes),
+            _samples(points, groups, values),
+            _neighbors(points.backend, groups, nearest, clusters.names, noise),
+            dict(zip(as_objects(clusters.names), means.tolist(), strict=True)),
+        )
+
+    return of_points(
+        compute,
+        X,
+        labels,
+        read_metric(metric, kwds),
+        noise=noise,
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
+
+
+def estimate_silhouette(
+    X: Points,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    tolerance: float = 0.005,
+    random_state: Seed = 0,
+    noise: Any = None,
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> Estimate:
+    """An estimate of the silhouette score: `score`, within an interval from `low` to `high`.
+
+    Random rows are scored exactly against all points. Whatever the data, the interval holds the exact score
+    at least 95% of the time, and reaches at most `tolerance` to either side. Where the exact score is
+    cheaper, it is returned, with an interval of no width. See `silhouette` for the other parameters.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> result = gm.estimate_silhouette([[0], [1], [9], [10]], ["a", "a", "b", "b"])
+    >>> result.low == result.score == result.high
+    True
+
+    References
+    ----------
+    Maurer and Pontil (2009). Empirical Bernstein bounds and sample variance penalization.
+    """
+    if not (isinstance(tolerance, Real) and tolerance > 0):
+        raise ValueError(f"tolerance must be a number above 0, not {tolerance!r}.")
+    random = np.random.default_rng(list(_random(random_state).bytes(16)))
+
+    def compute(points: PointSet, groups: Groups, _: Partition) -> Estimate:
+        n = int(groups.starts[-1])
+        coverage = n / len(groups.codes)
+        found = estimate(
+            points.backend, scorer(points, groups), n, min(float(tolerance) / coverage, 2), random
+        )
+        return Estimate(*(value * coverage for value in found))
+
+    return of_points(
+        compute,
+        X,
+        labels,
+        read_metric(metric, kwds),
+        noise=noise,
+        n_jobs=n_jobs,
+        working_memory=working_memory,
+        backend=backend,
+        progress=progress,
+    )
+
+
+def _samples(points: PointSet, groups: Groups, values: Array) -> Array:
+    backend, X = points.backend, points.given
+    samples = backend.xp.zeros(X.shape[0], np.float32 if is_narrow(X) else np.float64)
+    samples[groups.order] = values
+    return backend.deliver(samples)
+
+
+def _neighbors(backend: Backend, groups: Groups, nearest: Array, names: np.ndarray, noise: Any) -> Array:
+    """On the host if the labels are no numbers."""
+    codes = backend.xp.full(len(groups.codes), len(names), np.int32)
+    codes[groups.order] = nearest
+    if len(nearest) < len(codes):
+        names = np.append(names, np.array([noise], None if names.dtype.kind in "US" else names.dtype))
+    if names.dtype.kind not in "biuf":
+        return names[backend.to_host(codes)]
+    return backend.deliver(backend.asarray(names)[codes])
+
+
+def _sample(backend: Backend, X: Array, rows: np.ndarray, is_matrix: bool) -> Array:
+    """Some rows of X, all of which must be finite; and the same columns, for a matrix of distances."""
+    largest(backend, X.data if is_sparse(X) else X)
+    if isinstance(X, Deferred):
+        return gathered(
+            backend, X.then(Step(_columns, (rows,)), X.dtype, len(rows)) if is_matrix else X, rows
+        )
+    rows = rows if device_of(X) is None else backend.deliver(rows)
+    return X[rows[:, None], rows] if is_matrix else X[rows]
+
+
+def _columns(backend: Backend, X: Array, rows: Array, columns: Array) -> Array:
+    return picked(X, rows)[:, columns]
+
+
+def _sampled_rows(n: int, sample_size: Any, seed: Seed) -> np.ndarray:
+    if not (isinstance(sample_size, Integral) and int(sample_size) > 0):
+        raise ValueError(f"sample_size must be a positive integer or None, not {sample_size!r}.")
+    return _random(seed).permutation(n)[: int(sample_size)]
+
+
+def _random(seed: Seed) -> Any:
+    """As scikit-learn reads `random_state`, so that the same seed draws the same rows."""
+    if seed is None:
+        return np.random
+    if isinstance(seed, np.random.RandomState | np.random.Generator):
+        return seed
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+        raise ValueError(f"random_state must be None, a NumPy generator or a 32-bit seed, not {seed!r}.")
+    return np.random.RandomState(seed)

@@ -1,0 +1,210 @@
+"""Scores many clusterings in one call."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ._backends import Array, BackendName, select_backend, thread_limit
+from ._geometry.pointset import PointSet, workload
+from ._inputs.clusterings import read_clusterings
+from ._inputs.labels import Labels, Missing, read_labels, require_same_length
+from ._inputs.metrics import Metric, MetricName, read_metric
+from ._inputs.noise import check_noise
+from ._inputs.points import Points, is_sparse, read_points, whereabouts
+from ._scores.catalog import (
+    CATALOG,
+    DEFAULT_LABEL_SCORES,
+    DEFAULT_POINT_SCORES,
+    LABEL_SCORES,
+    Score,
+    find_score,
+)
+from ._scores.information import AverageMethod, check_average_method
+from ._scores.label_sweep import Sweep, score_against_truth, score_all_pairs
+from ._scores.point_sweep import score_points
+from ._tables.axes import counting_seconds
+from .evaluation import Evaluation
+
+
+def evaluate(
+    clusterings: Any,
+    X: Points = None,
+    labels_true: Labels = None,
+    scores: str | Iterable[str] | None = None,
+    metric: MetricName = "euclidean",
+    missing: Missing = "raise",
+    noise: Hashable = None,
+    *,
+    average_method: AverageMethod = "arithmetic",
+    n_jobs: int | None = None,
+    working_memory: float | None = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
+    **kwds: Any,
+) -> Evaluation:
+    """Score many clusterings of the same samples, against a truth, by their points, or both.
+
+    Whatever the scores and the clusterings have in common is computed once. A score that is undefined for
+    a clustering is NaN, with a reason in the result's `reasons`.
+
+    Parameters
+    ----------
+    clusterings : mapping, data frame, sequence or array of shape (m, n_samples)
+        A data frame has one clustering per column.
+    X : matrix of shape (n_samples, n_features), optional
+        For silhouette, davies_bouldin, calinski_harabasz and dunn.
+    labels_true : one label per sample, optional
+        For the scores of `compare`.
+    scores : names, optional
+        By default ari, nmi, ami, jaccard and fowlkes_mallows given `labels_true`, and silhouette given `X`,
+        with davies_bouldin and calinski_harabasz if it is dense and the metric is Euclidean.
+    metric, n_jobs, working_memory, backend, progress, **kwds
+        As for `silhouette_score`.
+    missing : {"raise", "drop"}, default="raise"
+        With "drop", a score leaves out the samples for which a label that it needs is None, NaN or null.
+    noise : label, optional
+        The predicted label that means no cluster, such as -1. Against a truth each such sample is a cluster
+        of its own, its silhouette is 0, and the other scores of X leave it out.
+    average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
+        The mean of the two entropies in NMI and AMI.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> runs = {"two": [0, 0, 0, 1, 1, 1], "three": [0, 0, 1, 1, 2, 2]}
+    >>> table = gm.evaluate(runs, X=[[0], [1], [2], [8], [9], [10]], scores=["silhouette", "dunn"])
+    >>> table
+    clustering  silhouette    dunn  n_clusters  coverage
+    two             0.8313  3.0000           2    1.0000
+    three           0.2667  0.1667           3    1.0000
+    >>> table.best("silhouette")
+    'two'
+    """
+    with thread_limit(n_jobs):
+        check_average_method(average_method)
+        check_noise(noise)
+        distance, points = read_metric(metric, kwds), None if X is None else read_points(X)
+        wanted = _wanted_scores(scores, points, labels_true is not None, distance)
+        of_labels = [score for score in wanted if score.needs == "labels_true"]
+        of_points = [score.name for score in wanted if score.needs == "X"]
+        read = read_clusterings(clusterings, missing, noise, X=X, labels_true=labels_true)
+        arrays, m, n = read.arrays, len(read.names), read.n_samples
+        if labels_true is not None:
+            truth = read_labels(labels_true, "labels_true", missing)
+            require_same_length("labels_true", len(truth), "clusterings", n)
+            arrays.append(truth.values)
+        if points is not None:
+            require_same_length("X", points.shape[0], "clusterings", n)
+        seconds, size = (
+            workload(points, distance if {"silhouette", "dunn"} & {*of_points} else None)
+            if of_points
+            else (0, 0)
+        )
+        options: dict[str, Any] = {"working_memory": working_memory, "progress": progress}
+        options |= {
+            "core_seconds": m * seconds + counting_seconds(m, n),
+            "copy_bytes": size + sum(array.nbytes for array in arrays),
+        }
+        sweeps = []
+        with select_backend(backend, whereabouts(points), *arrays, **options) as runtime:
+            if of_points:
+                sweeps.append(score_points(PointSet(runtime, points, distance), read, of_points, noise))
+            if of_labels:
+                runtime.progress.expect(counting_seconds(m, n))
+                sweeps.append(
+                    score_against_truth(
+                        runtime, truth, read, of_labels, average_method=average_method, noise=noise
+                    )
+                )
+        return _table(read.names, wanted, sweeps)
+
+
+def agreement(
+    clusterings: Any,
+    score: str = "ari",
+    missing: Missing = "raise",
+    noise: Hashable = None,
+    *,
+    average_method: AverageMethod = "arithmetic",
+    progress: bool | None = None,
+    backend: BackendName = None,
+) -> np.ndarray:
+    """One label score for every pair of clusterings, as in a study of stability over seeds.
+
+    Parameters
+    ----------
+    clusterings : mapping, data frame, sequence or array of shape (m, n_samples)
+        The labelings to compare. A data frame has one per column.
+    score : str, default="ari"
+        Any score of `compare`.
+    missing : {"raise", "drop"}, default="raise"
+        With "drop", each pair leaves out the samples for which either label is None, NaN or null.
+        A pair that has no sample left gets NaN.
+    noise : label, optional
+        The label that means no cluster, such as -1. Each such sample is a cluster of its own, on both sides.
+    average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
+        The mean of the two entropies in NMI and AMI.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
+    backend : {"auto", "cpu", "cuda"}, optional
+        Where to compute.
+
+    Returns
+    -------
+    numpy.ndarray of shape (m, m)
+        Entry [i, j] takes clustering i as the truth and j as the prediction.
+
+    Examples
+    --------
+    >>> import gpumetrics as gm
+    >>> gm.agreement([[0, 0, 1, 1], [5, 5, 2, 2], [0, 1, 0, 1]]).tolist()
+    [[1.0, 1.0, -0.5], [1.0, 1.0, -0.5], [-0.5, -0.5, 1.0]]
+    """
+    found = find_score(score, "score", LABEL_SCORES)
+    check_average_method(average_method)
+    check_noise(noise)
+    read = read_clusterings(clusterings, missing, noise)
+    seconds = counting_seconds(len(read.names) ** 2 // 2, read.n_samples)
+    size = sum(array.nbytes for array in read.arrays)
+    with select_backend(
+        backend, *read.arrays, core_seconds=seconds, copy_bytes=size, progress=progress
+    ) as chosen:
+        return score_all_pairs(chosen, read, found, average_method=average_method, noise=noise)
+
+
+def _wanted_scores(
+    scores: str | Iterable[str] | None, X: Array, has_truth: bool, metric: Metric
+) -> list[Score]:
+    def obstacle(score: Score) -> str | None:
+        if (X is None) if score.needs == "X" else not has_truth:
+            return f"needs {score.needs}. Pass {score.needs}=, or leave that score out"
+        if score.is_euclidean and (metric.name != "euclidean" or is_sparse(X)):
+            return "exists only for a dense X and metric='euclidean'. Leave it out, or score it separately"
+        return None
+
+    if scores is None:
+        if X is None and not has_truth:
+            raise ValueError("There is nothing to score against. Pass X, labels_true or both.")
+        defaults = (CATALOG[name] for name in DEFAULT_LABEL_SCORES + DEFAULT_POINT_SCORES)
+        return [score for score in defaults if not obstacle(score)]
+    wanted = [
+        find_score(name, "scores") for name in dict.fromkeys([scores] if isinstance(scores, str) else scores)
+    ]
+    if not wanted:
+        raise ValueError("scores is empty. Name at least one, or pass None for the usual ones.")
+    for score in wanted:
+        if problem := obstacle(score):
+            raise ValueError(f"scores: {score.name!r} {problem}.")
+    return wanted
+
+
+def _table(names: list[Hashable], wanted: list[Score], sweeps: list[Sweep]) -> Evaluation:
+    """Counts and coverage are those of the last sweep, which against a truth may have dropped samples."""
+    values = {name: column for sweep in sweeps for name, column in sweep.scores.items()}
+    reasons: dict[Hashable, dict[str, str]] = {}
+    for sweep in sweeps:
+        for index, reason in sweep.reasons.items():
+            reasons.setdefault(names[index], {}).update(dict.fromkeys(sweep.scores, reason))
+    counts = {"n_clusters": sweeps[-1].n_clusters, "coverage": sweeps[-1].coverage}
+    return Evaluation(names, {score.name: values[score.name] for score in wanted} | counts, reasons)
