@@ -1,7 +1,8 @@
-"""A cached property that takes no lock."""
+"""Values that are computed once."""
 
 import functools
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 Value = TypeVar("Value")
 
@@ -17,3 +18,14 @@ class cached_property(functools.cached_property[Value]):  # noqa: TID251
             return self
         value = instance.__dict__[self.attrname] = self.func(instance)
         return value
+
+
+class Memo:
+    """Something that scores take statistics of. Each is computed once, however many scores need it."""
+
+    known: dict[Callable[..., Any], Any]
+
+    def get(self, statistic: Callable[[Self], Value]) -> Value:
+        if statistic not in self.known:
+            self.known[statistic] = statistic(self)
+        return self.known[statistic]

@@ -16,8 +16,8 @@ from ._inputs.noise import check_noise
 from ._pickles import public, unversioned, versioned
 from ._scores.catalog import LABEL_SCORES, Score, find_score
 from ._scores.information import AverageMethod, check_average_method
-from ._tables.contingency import merged, with_part
-from ._tables.counting import named_table_of
+from ._streaming.merging import merged, with_partial
+from ._tables.counting import named_tables
 from ._tables.matching import best_matching
 from ._tables.named_table import NamedTable, add_tables, require_addable, split_keys
 from ._tables.scatter import Scattered, most_scattered
@@ -73,7 +73,7 @@ def compare(
     check_noise(noise)
     true, pred = read_label_pair(labels_true, labels_pred, missing, noise)
     with backend_for(backend, progress, true, pred) as chosen:
-        return Comparison(named_table_of(chosen, true, pred), len(true), noise, average_method, chosen)
+        return Comparison(named_tables(chosen, [true, pred])[0], len(true), noise, average_method, chosen)
 
 
 @public
@@ -93,7 +93,7 @@ class Comparison:
         backend: Backend | None = None,
     ) -> None:
         self._addends = [table]  # A sum leaves tables of unlike sizes apart until it is read.
-        self._n_given = n_given  # dropped samples included
+        self._n_given = n_given  # This includes the dropped samples.
         self._noise = noise
         self._average_method = average_method
         if backend:
@@ -128,7 +128,7 @@ class Comparison:
         return self._score(find_score(name, "name", LABEL_SCORES))
 
     def scores(self, names: Iterable[str] | None = None) -> dict[str, float]:
-        """The named scores, or all of them."""
+        """Return the named scores, or all of them."""
         names = LABEL_SCORES if names is None else [names] if isinstance(names, str) else names
         scores = [find_score(name, "names", LABEL_SCORES) for name in names]
         return {score.name: self._score(score) for score in scores}
@@ -155,7 +155,7 @@ class Comparison:
     def merges(self, n: int = 10) -> list[Scattered]:
         """Up to `n` clusters, with the most samples outside their main class first. Noise is no cluster."""
         *cells, is_noise = self._cells(n)
-        classes, clusters, counts, is_noise = (part[~is_noise] for part in (*cells, is_noise))
+        classes, clusters, counts, is_noise = (each[~is_noise] for each in (*cells, is_noise))
         labels = self._table.clusters, self._table.classes
         return most_scattered(clusters, classes, counts, is_noise, labels, n)
 
@@ -175,7 +175,9 @@ class Comparison:
         require_addable(addends[0], others[0])
         with select_backend("auto", *(table.counts for table in addends + others)) as chosen:
             for table in others:
-                addends = with_part(partial(add_tables, chosen), addends, table, lambda each: len(each.keys))
+                addends = with_partial(
+                    partial(add_tables, chosen), addends, table, lambda each: len(each.keys)
+                )
         total = Comparison(addends[0], n_given, *settings)
         total._addends = addends
         return total
@@ -199,13 +201,12 @@ class Comparison:
         )
 
     def _score(self, score: Score) -> float:
-        assert score.statistic is not None
         self._compute(score.statistic)
         return score.of(self._tables, self._average_method)[0]
 
     def _compute(self, statistic: Callable[[Tables], Result]) -> Result:
         """Most scores share their statistic with another, and then need no back end."""
-        if self._tables.knows(statistic):
+        if statistic in self._tables.known:
             return self._tables.get(statistic)
         with select_backend("auto", self._table.counts) as chosen:
             return self._tables.on(chosen).get(statistic)
@@ -218,6 +219,6 @@ class Comparison:
         return rows, columns, table.counts, is_noise
 
     def _located(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The row and the column of these cells, and whether that column is noise."""
+        """Return the row and the column of these cells, and whether that column is noise."""
         rows, columns = split_keys(keys, len(self._table.clusters))
         return rows, columns, columns == self._tables.cells.layout.item(0, NOISE_COLUMN)

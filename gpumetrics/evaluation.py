@@ -51,7 +51,8 @@ class Evaluation:
         return self._values[column].copy()
 
     def best(self, score: str, min_coverage: float | None = None) -> Hashable:
-        """The name of the clustering with the best `score`, of those that cover at least `min_coverage`.
+        """Return the name of the clustering with the best `score`, of those that cover at least
+        `min_coverage`.
 
         Of equals, the first. Some scores improve as samples are declared noise; where the clusterings differ
         in coverage, those need `min_coverage`, even if it is 0.
@@ -74,7 +75,7 @@ class Evaluation:
         return self.names[rows[choose(values[rows])]]
 
     def to_pandas(self) -> Any:
-        """A data frame with the names as its index."""
+        """Return a data frame with the names as its index."""
         pandas = imported("pandas")
         return pandas.DataFrame(self._values, pandas.Index(self.names), copy=True)
 
@@ -111,7 +112,7 @@ class Evaluation:
 
 
 def _formatted(values: np.ndarray) -> list[str]:
-    """One layout for the whole column, so that its points line up."""
+    """Format a whole column alike, so that its decimal points line up."""
     if values.dtype.kind == "i":
         return [str(value) for value in values]
     largest = np.abs(values[np.isfinite(values)]).max(initial=0)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ._backends import Array, BackendName, select_backend, thread_limit
-from ._geometry.pointset import PointSet, workload
+from ._geometry.distances.router import PointSet, has_centroids, workload
 from ._inputs.clusterings import read_clusterings
 from ._inputs.labels import Labels, Missing, read_labels, require_same_length
 from ._inputs.metrics import Metric, MetricName, read_metric
 from ._inputs.noise import check_noise
-from ._inputs.points import Points, is_sparse, read_points, whereabouts
+from ._inputs.points import Points, read_points, whereabouts
 from ._scores.catalog import (
     CATALOG,
     DEFAULT_LABEL_SCORES,
@@ -87,7 +87,7 @@ def evaluate(
         distance, points = read_metric(metric, kwds), None if X is None else read_points(X)
         wanted = _wanted_scores(scores, points, labels_true is not None, distance)
         of_labels = [score for score in wanted if score.needs == "labels_true"]
-        of_points = [score.name for score in wanted if score.needs == "X"]
+        of_points = [score for score in wanted if score.needs == "X"]
         read = read_clusterings(clusterings, missing, noise, X=X, labels_true=labels_true)
         arrays, m, n = read.arrays, len(read.names), read.n_samples
         if labels_true is not None:
@@ -96,11 +96,8 @@ def evaluate(
             arrays.append(truth.values)
         if points is not None:
             require_same_length("X", points.shape[0], "clusterings", n)
-        seconds, size = (
-            workload(points, distance if {"silhouette", "dunn"} & {*of_points} else None)
-            if of_points
-            else (0, 0)
-        )
+        needs_pairs = not all(score.is_euclidean for score in of_points)
+        seconds, size = workload(points, distance, needs_pairs) if of_points else (0, 0)
         options: dict[str, Any] = {"working_memory": working_memory, "progress": progress}
         options |= {
             "core_seconds": m * seconds + counting_seconds(m, n),
@@ -179,7 +176,7 @@ def _wanted_scores(
     def obstacle(score: Score) -> str | None:
         if (X is None) if score.needs == "X" else not has_truth:
             return f"needs {score.needs}. Pass {score.needs}=, or leave that score out"
-        if score.is_euclidean and (metric.name != "euclidean" or is_sparse(X)):
+        if score.is_euclidean and not has_centroids(X, metric):
             return "exists only for a dense X and metric='euclidean'. Leave it out, or score it separately"
         return None
 

@@ -22,7 +22,7 @@ typedef unsigned long long u64;
 __device__ __forceinline__ i64 global_thread() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
 __device__ __forceinline__ i64 global_threads() { return i64(gridDim.x) * blockDim.x; }
 
-// The sum over each aligned group of `width` lanes, in a fixed order, given to all of them.
+// A butterfly reduction gives every lane the sum over its aligned group of `width` lanes, in a fixed order.
 template <class T>
 __device__ __forceinline__ T warp_sum(T value, int width = WARP) {
   for (int step = width / 2; step > 0; step /= 2) value += __shfl_xor_sync(ALL_LANES, value, step);

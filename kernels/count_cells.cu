@@ -1,7 +1,7 @@
 // Passes over labels: their range, their cells in a contingency table, and their renumbering.
 #include "tables.cuh"
 
-constexpr int LOAD_BYTES = 16;  // the widest load, which keeps enough bytes in flight to fill the memory bus
+constexpr int LOAD_BYTES = 16;  // The widest load keeps enough bytes in flight to fill the memory bus.
 constexpr int MOST_THREADS = 1024;
 
 template <class T, int N>
@@ -49,8 +49,8 @@ __device__ __forceinline__ void for_each_cell(const A* __restrict__ rows, const 
   if (piece == 0 && leftover < n) place(rows ? rows[leftover] : A(0), columns[leftover]);
 }
 
-// Each block counts into a private table. A small table is held `copies` times (a power of two),
-// interleaved, so that lanes which hit the same cell use different banks.
+// This is a privatised histogram: each thread block counts in shared memory. A small table is held
+// `copies` times (a power of two), interleaved, so that lanes which hit the same cell use different banks.
 template <class A, class B>
 __global__ void __launch_bounds__(MOST_THREADS, 1)
 count_in_shared(const A* __restrict__ rows, const B* __restrict__ columns, i64 n,
@@ -75,8 +75,8 @@ count_in_shared(const A* __restrict__ rows, const B* __restrict__ columns, i64 n
 constexpr int CACHE_BITS = 12, CACHE_SLOTS = 1 << CACHE_BITS;
 constexpr u32 UNCLAIMED = 0xffffffffu;
 
-// For tables too large for shared memory. Atomics on one address queue up, so the first cell to reach a slot
-// of a small cache is counted there. Hot cells (giant clusters, sorted labels) tend to come first.
+// This counts tables that are too large for shared memory. Atomics on one address serialise, so the first cell
+// to reach a slot of a direct-mapped cache is counted there. Hot cells, as of giant clusters, tend to come first.
 template <class A, class B>
 __global__ void __launch_bounds__(MOST_THREADS, 1)
 count_in_global(const A* __restrict__ rows, const B* __restrict__ columns, i64 n,
@@ -91,7 +91,7 @@ count_in_global(const A* __restrict__ rows, const B* __restrict__ columns, i64 n
   __syncthreads();
 
   for_each_cell(rows, columns, n, table, pieces, [&](u32 cell) {
-    const u32 slot = cell * 2654435761u >> (32 - CACHE_BITS);  // Fibonacci hashing spreads the diagonal
+    const u32 slot = cell * 2654435761u >> (32 - CACHE_BITS);  // Fibonacci hashing spreads the diagonal.
     const u32 owner = atomicCAS(owners + slot, UNCLAIMED, cell);
     if (owner == cell || owner == UNCLAIMED)
       atomicAdd(cached + slot, 1u);
@@ -104,7 +104,7 @@ count_in_global(const A* __restrict__ rows, const B* __restrict__ columns, i64 n
     if (cached[slot]) atomicAdd(counts + owners[slot], u64(cached[slot]));
 }
 
-// For tables too large to hold densely: the keys are sorted, and equal ones counted.
+// A table that is too large to hold densely is counted by sorting these keys and run-length encoding them.
 template <class A, class B>
 __global__ void write_keys(const A* __restrict__ rows, const B* __restrict__ columns, i64 n,
                            const i64* __restrict__ layout, int pieces, i64* __restrict__ keys) {

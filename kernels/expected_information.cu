@@ -1,17 +1,17 @@
-// The expectation of log(b / z), where z is the overlap of random sets of a and b out of n samples that both
+// Finds the expectation of log(b / z), where z is the overlap of random sets of a and b out of n samples that both
 // hold one given sample: z - 1 is hypergeometric. Its probabilities are built outwards from the mode, from
 // ratios of neighbours, and divided by their sum. Unlike log-gamma, that loses no digits as n grows.
 #include "tables.cuh"
 
-constexpr double NEGLIGIBLE = 1e-19;       // of the mode's probability
-constexpr double REACH = 10;               // standard deviations, at which a normal density is negligible
-constexpr double LONG_WALK = 64 * 64;      // the variance from which a walk is shared by a warp
-constexpr double HUGE_VARIANCE = 1 << 28;  // from here, the third term of the Taylor series is below rounding
+constexpr double NEGLIGIBLE = 1e-19;       // A walk stops at this share of the mode's probability.
+constexpr double REACH = 10;               // A normal density is negligible at this many standard deviations.
+constexpr double LONG_WALK = 64 * 64;      // From this variance on, a warp shares a walk.
+constexpr double HUGE_VARIANCE = 1 << 28;  // From here, the third term of the Taylor series is below rounding.
 
 struct Overlap {
   i64 n, a, b;
 
-  // To within one. Counts from the nearer end, where a double is precise enough.
+  // This is right to within one. It counts from the nearer end, where a double is precise enough.
   __device__ i64 mode() const {
     const i64 small = min(a, b), large = max(a, b);
     const i64 estimate =
@@ -21,7 +21,7 @@ struct Overlap {
   __device__ double variance() const { return double(a) / n * b * (double(n - a) / n) * (double(n - b) / n); }
   __device__ bool can_be(i64 z) const { return z >= 1 && z >= a - (n - b) && z <= a && z <= b; }
 
-  // P(z) / P(z - step), for a possible z and a step of 1 or -1.
+  // Returns P(z) / P(z - step), for a possible z and a step of 1 or -1.
   __device__ double ratio(i64 z, int step) const {
     const i64 upper = step > 0 ? z : z + 1;
     const double rise = double(a - upper + 1) * double(b - upper + 1);
@@ -34,7 +34,7 @@ struct Stretch {
   double total = 0, weights = 0, last = 1;
 };
 
-// Up to `length` steps on from z, with weights relative to that of z.
+// Walks up to `length` steps on from z, with weights relative to that of z.
 __device__ __forceinline__ Stretch walk(const Overlap& overlap, i64 z, int step, i64 length) {
   Stretch stretch;
   for (i64 taken = 0; taken < length && stretch.last >= NEGLIGIBLE; ++taken) {
@@ -52,7 +52,7 @@ __device__ __forceinline__ double expectation_by_thread(const Overlap& overlap) 
   return (log_ratio(overlap.b, mode) + up.total + down.total) / (1 + up.weights + down.weights);
 }
 
-// Lanes take consecutive stretches. The product of the earlier lanes' last weights anchors each.
+// Lanes take consecutive stretches. A prefix product of the lanes' last weights anchors each.
 __device__ __forceinline__ double expectation_by_warp(const Overlap& overlap) {
   const int lane = threadIdx.x % WARP;
   const i64 mode = overlap.mode(), length = i64(REACH * sqrt(overlap.variance()) / WARP) + 1;
@@ -81,7 +81,7 @@ __device__ __forceinline__ double expectation_by_series(const Overlap& overlap) 
   return log1p((overlap.n - overlap.a) * others / mean) + overlap.variance() / (2 * mean * mean);
 }
 
-// One block per item (n, a, start, stop). Short walks take a thread each, and long ones a warp.
+// Each thread block takes one item (n, a, start, stop). Short walks take a thread each, and long ones a warp.
 __global__ void expected_log_ratios(const i64* __restrict__ items, const i64* __restrict__ sizes,
                                     const double* __restrict__ weights, double* __restrict__ results) {
   const i64* item = items + 4 * i64(blockIdx.x);

@@ -1,9 +1,9 @@
-// Fills a tile by direct differences, which cannot cancel, or from a matrix. All end on a barrier.
+// Fills a tile by direct differences, which cannot cancel, or from a matrix. Every fill ends on a barrier.
 #pragma once
 #include "tile.cuh"
 
-// Coordinates that are summed before the sum is added to a compensated total. Beside a large float term, many
-// small ones can all round the same way.
+// This many coordinates are summed at a time, and those sums are added by Kahan summation. Beside a large
+// float term, many small ones could otherwise all round the same way.
 constexpr int CHUNK = 64;
 
 template <int METHOD, class T>
@@ -41,7 +41,7 @@ __device__ __forceinline__ void stage(const Source<T>& source, Tile<T>& tile, in
   __syncthreads();
 }
 
-// Each thread keeps 8 rows by an eighth of the columns in registers: 32 operations for each load.
+// This is register tiling: a thread keeps 8 rows by an eighth of the columns, for 32 operations on each load.
 template <int METHOD, class T>
 __device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& tile, int column, int width,
                                             const T* origin) {
@@ -87,7 +87,7 @@ __device__ __forceinline__ void fill_direct(const Source<T>& source, Tile<T>& ti
       break;
     }
     take_in([](T total, T before, T& partial) {
-      partial = METHOD == CHEBYSHEV ? T(0) : partial - (total - before);  // the next chunk starts from what was lost
+      partial = METHOD == CHEBYSHEV ? T(0) : partial - (total - before);  // This is Kahan's compensation.
       return total;
     });
   }

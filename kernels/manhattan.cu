@@ -1,7 +1,7 @@
-// Sums of absolute differences, looked up in sorted coordinates. See add_absolute_sums in point_loops.py.
+// Finds sums of absolute differences by binary search in sorted coordinates. See add_absolute_sums in point_loops.py.
 #include "common.cuh"
 
-// One thread per cluster and row. Neighbours search the same knots, whose upper levels stay in the cache.
+// Each thread takes one cluster and row. Neighbours search the same knots, whose upper levels stay in the cache.
 template <class T>
 __global__ void add_absolute_sums(const T* coordinates, int d, i64 n, const T* knots, const double* costs,
                                   i64 longest, const i64* sizes, i64 k, double* out) {
@@ -13,7 +13,7 @@ __global__ void add_absolute_sums(const T* coordinates, int d, i64 n, const T* k
     const i64 table = (cluster * d + f) * longest;
     const T x = coordinates[f * n + row], *y = knots + table;
     int below = 0;
-    for (int span = size; span > 1; span -= span / 2) below += y[below + span / 2] < x ? span / 2 : 0;
+    for (int length = size; length > 1; length -= length / 2) below += y[below + length / 2] < x ? length / 2 : 0;
     below += y[below] < x;
     // From the knot on the median's side the sum only grows, so nothing cancels.
     const int slope = below - (size - below), knot = below - (slope > 0);

@@ -3,13 +3,13 @@
 #include "common.cuh"
 
 #ifndef GM_EMULATED
-// Within 2^-23 of the root, and a fifth of the instructions of sqrtf.
+// This is within 2^-23 of the root, in a fifth of the instructions of sqrtf.
 __device__ __forceinline__ float fast_sqrt(float x) {
   asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
 
-// threadIdx.x, read anew. Left alone, the compiler keeps every address that follows from it in a register
+// Reads threadIdx.x anew. Left alone, the compiler keeps every address that follows from it in a register
 // across the loop over tiles, and then spills.
 __device__ __forceinline__ int fresh_thread_index() {
   int index;

@@ -26,17 +26,17 @@ __global__ void scaled_rows(MATRIX_PARAMETERS, const i64* rows, i64 n, double sc
   for (int f = own_lane(lanes); f < width; f += lanes) out[i * width + f] = f < d ? T(X_AT(row, f) * scale) : T(0);
 }
 
-// What rounding takes from a - b.
-__device__ __forceinline__ double lost_in_difference(double a, double b) {
+// Returns the rounding error of a - b, by TwoSum.
+__device__ __forceinline__ double two_sum_error(double a, double b) {
   const double kept = (a - b) - a;
   return (a - ((a - b) - kept)) - (b + kept);
 }
 
 template <class E>
-__global__ void unit_rows(MATRIX_PARAMETERS, i64 n, bool centred, bool remainders, double* out, bool* is_empty) {
-  const i64 row = min(own_row(lanes), n - 1);  // spare threads take part in the sums, and write nothing
+__global__ void unit_rows(MATRIX_PARAMETERS, i64 n, bool centred, bool low_words, double* out, bool* is_empty) {
+  const i64 row = min(own_row(lanes), n - 1);  // Spare threads take part in the sums, and write nothing.
   const int lane = own_lane(lanes);
-  // Halved where the differences could overflow, and only there, since that rounds subnormals.
+  // Values are halved only where their differences could overflow, since halving rounds subnormals.
   const double half = centred && fabs(X_AT(row, 0)) > 1 ? 0.5 : 1, base = centred ? X_AT(row, 0) * half : 0;
   auto value = [&](int f) { return X_AT(row, f) * half - base; };
   double largest = 0, mean = 0, squares = 0;
@@ -55,9 +55,9 @@ __global__ void unit_rows(MATRIX_PARAMETERS, i64 n, bool centred, bool remainder
   for (int f = lane; f < d; f += lanes) {
     const double share = value(f) / unit, rounded = (share - mean) * scale;
     out[row * d + f] = rounded;
-    if (!remainders) continue;
-    const double lost = (fma(-share, unit, value(f)) + lost_in_difference(X_AT(row, f) * half, base)) / unit;
-    out[row * d + f] = fma(share - mean, scale, -rounded) + (lost + lost_in_difference(share, mean)) * scale;
+    if (!low_words) continue;
+    const double lost = (fma(-share, unit, value(f)) + two_sum_error(X_AT(row, f) * half, base)) / unit;
+    out[row * d + f] = fma(share - mean, scale, -rounded) + (lost + two_sum_error(share, mean)) * scale;
   }
   if (lane == 0) is_empty[row] = largest == 0;
 }
@@ -81,7 +81,7 @@ __global__ void piece_sums(MATRIX_PARAMETERS, const i64* order, const i64* bound
     const double anchor = anchors ? anchors[i64(cluster) * d + f] : 0;
     const int step = WARP / lanes;
     int i = sharer;
-    // Eight loads in flight, to cover the latency of rows that lie far apart.
+    // Eight loads are in flight, to cover the latency of rows that lie far apart.
     for (; i + 7 * step < count; i += 8 * step) {
       i64 rows[8];
       E values[8];
@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(256, 3) radii(MATRIX_PARAMETERS, const i64* or
   const E* x = strided_x + row * row_stride;
   const double *anchor = anchors + centroid, *offset = offsets + centroid;
   const i64 step = lanes * column_stride;
-  constexpr int BATCH = 16;  // loads in flight
+  constexpr int BATCH = 16;  // This many loads are in flight.
   auto squares_over = [&](double unit) {
     double sum = 0;
     for (int low = own_lane(lanes); low < d; low += BATCH * lanes) {

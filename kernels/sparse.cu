@@ -1,7 +1,7 @@
 // Distances between sparse rows. See sparse_distances in point_loops.py.
 #include "common.cuh"
 
-constexpr double CANCELLED = 1e-3;  // below this share of the two norms, a result has lost digits and is redone
+constexpr double CANCELLED = 1e-3;  // Below this share of the two norms, a result has cancelled, and is redone.
 
 struct SparseRow {
   const i32* indexes;
@@ -26,8 +26,8 @@ __device__ double by_merging(SparseRow x, SparseRow y, int p) {
   return total;
 }
 
-// One block per row. Only the features that two rows share make their distance less than the sum of their
-// norms. A feature lists each column once, so taking features in turn needs no atomics.
+// Each thread block takes one row. Only the features that two rows share make their distance less than the
+// sum of their norms. A feature lists each column once, so taking features in turn needs no atomics.
 __global__ void sparse_distances(const i64* left_starts, const i32* left_indexes, const double* left_values,
                                  const i64* rows, const i64* right_starts, const i32* right_indexes,
                                  const double* right_values, const i64* feature_starts, const i32* feature_indexes,

@@ -1,7 +1,7 @@
 // Passes over the cells and margins of contingency tables. Dense tables pass null for their keys.
 #include "tables.cuh"
 
-// As in label_loops.py. A total of the columns follows that of the rows, so `+ side` selects one.
+// label_loops.py has the same numbers. A total of the columns follows that of the rows, so `+ side` selects one.
 enum Total { SAMPLES, ROW_NOISE, COLUMN_NOISE, CELL_PAIRS, ROW_PAIRS, COLUMN_PAIRS, ROWS, COLUMNS, N_TOTALS };
 enum Sum { LOG_B_OVER_Z, LOG_A_OVER_Z, Z_OVER_B, Z_OVER_A, LOG_N_OVER_A, LOG_N_OVER_B, N_SUMS };
 
@@ -15,7 +15,7 @@ __device__ __forceinline__ Cell cell_at(const Table& table, const i64* keys, i64
   return {row, i64(offset) - row * table.columns.span};
 }
 
-// Neighbouring cells mostly share their row, and then one atomic serves the whole warp.
+// This is warp aggregation: neighbouring cells mostly share their row, and then one atomic serves them all.
 __device__ __forceinline__ void add_to_margin(u64* sizes, i64 position, u64 count) {
   if (__all_sync(ALL_LANES, position == __shfl_sync(ALL_LANES, position, 0))) {
     count = warp_sum(count);
@@ -75,7 +75,7 @@ __global__ void total_margins(const i64* __restrict__ layout, int pieces, u64* _
   }
 }
 
-// The largest cell of each column, at its place among the margins. Noise samples are alone in their cells.
+// Writes the largest cell of each column to its place among the margins. Noise samples are alone in their cells.
 __global__ void find_largest(const i64* __restrict__ layout, int pieces, const i64* __restrict__ counts,
                              const i64* __restrict__ keys, u64* __restrict__ largest) {
   const Table table = table_of_block(layout, pieces);
@@ -112,7 +112,7 @@ __global__ void sum_ratios(const i64* __restrict__ layout, int pieces, const i64
     if (count == 0) continue;
     const Cell cell = cell_at(table, keys, slot);
     const i64 row_size = sizes[cell.row], column_size = sizes[height + cell.column];
-    const i64 z = row_size && column_size ? count : 1;  // a noise sample is alone in its cell
+    const i64 z = row_size && column_size ? count : 1;  // A noise sample is alone in its cell.
     const i64 a = max(row_size, i64(1)), b = max(column_size, i64(1));
     sums[LOG_B_OVER_Z] += count * log_ratio(b, z);
     sums[LOG_A_OVER_Z] += count * log_ratio(a, z);

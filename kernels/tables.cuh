@@ -23,12 +23,12 @@ __device__ __forceinline__ i64 piece_thread(int pieces) {
 }
 __device__ __forceinline__ i64 piece_threads(int pieces) { return i64(pieces) * blockDim.x; }
 
-// The sum over a block of whole warps, in a fixed order, given to its first thread.
+// Gives the first thread the sum over a thread block of whole warps, in a fixed order.
 template <class T>
 __device__ __forceinline__ T block_total(T value) {
   __shared__ T of_warp[WARP];
   value = warp_sum(value);
-  __syncthreads();  // the previous call may still be reading
+  __syncthreads();  // The previous call may still be reading.
   if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = value;
   __syncthreads();
   if (threadIdx.x == 0)
@@ -36,7 +36,7 @@ __device__ __forceinline__ T block_total(T value) {
   return value;
 }
 
-// log(whole / part), to full relative precision even where the two are close.
+// Returns log(whole / part), to full relative precision even where the two are close.
 __device__ __forceinline__ double log_ratio(i64 whole, i64 part) {
   return log1p(double(whole - part) / double(part));
 }

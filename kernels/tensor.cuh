@@ -1,4 +1,4 @@
-// Euclidean tiles in float32 on tensor cores, as |x|² + |y|² - 2 x·y about the centre of the columns' cluster.
+// Fills Euclidean tiles in float32 on tensor cores, as |x|² + |y|² - 2 x·y about the centre of the columns' cluster.
 // Each coordinate is split into two float16 values, which hold 22 of its 24 bits.
 #pragma once
 #include "tile.cuh"
@@ -6,7 +6,8 @@
 #if defined(GM_EMULATED) || __CUDA_ARCH__ >= 800
 #define GM_HAS_TENSOR_TILES
 
-[[maybe_unused]] constexpr float TO_HALF_RANGE = 0x1p-34f;  // coordinates are below 2^48, so differences come to under 2^15
+// Coordinates are below 2^48, so their differences come to under 2^15.
+[[maybe_unused]] constexpr float TO_HALF_RANGE = 0x1p-34f;
 [[maybe_unused]] constexpr float FAR_AWAY = 1e30f;
 
 // Gives the high halves in x and y and the low ones in z and w, and adds the squares to `norm`.
@@ -33,17 +34,17 @@ struct Products {
     for (int n = 0; n < 8; n += 2) {
       const uint4 y[2] = {columns[WARP * n + threadIdx.x % WARP], columns[WARP * (n + 1) + threadIdx.x % WARP]};
       // Tensor cores truncate their sums, which would bias a long one. So each step starts from zero.
-      float parts[4][4] = {};
-      // Low by high, high by low, then high by high, for four fragments in turn so that none waits.
+      float partials[4][4] = {};
+      // The products are low by high, high by low, then high by high. Four fragments take turns, so none waits.
 #pragma unroll
       for (int e = 0; e < 12; ++e) {
         const uint4 upper = x[e % 2 * 2], lower = x[e % 2 * 2 + 1], right = y[e % 4 / 2];
         const u32 x_high[4] = {upper.x, lower.x, upper.y, lower.y}, x_low[4] = {upper.z, lower.z, upper.w, lower.w};
         const u32 y_high[2] = {right.x, right.y}, y_low[2] = {right.z, right.w};
-        mma_m16n8k16(parts[e % 4], e / 4 == 0 ? x_low : x_high, e / 4 == 1 ? y_low : y_high);
+        mma_m16n8k16(partials[e % 4], e / 4 == 0 ? x_low : x_high, e / 4 == 1 ? y_low : y_high);
       }
 #pragma unroll
-      for (int e = 0; e < 16; ++e) dots[e / 4 % 2][n + e / 8][e % 4] += parts[e / 4][e % 4];
+      for (int e = 0; e < 16; ++e) dots[e / 4 % 2][n + e / 8][e % 4] += partials[e / 4][e % 4];
     }
   }
 };
@@ -69,7 +70,7 @@ __device__ __forceinline__ void multiply(const Source<float>& source, Tile<float
     Pack<float> centre;
 #pragma unroll
     for (int e = 0; e < 4; ++e) centre.at[e] = next[6].at[e] * TO_HALF_RANGE;
-    uint4 x[4], *columns = tile.halves.columns[low / 16 % 2];  // two buffers, so one barrier a step
+    uint4 x[4], *columns = tile.halves.columns[low / 16 % 2];  // Double buffering needs one barrier a step.
 #pragma unroll
     for (int i = 0; i < 4; ++i) x[i] = split(next[i], centre, products.row_norms[i]);
 #pragma unroll

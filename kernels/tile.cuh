@@ -2,11 +2,11 @@
 #pragma once
 #include "ptx.cuh"
 
-// What fills a tile. Euclidean distances are SQUARED with `takes_root`, or one of the last two: for widths
-// that are a multiple of four, and for the others.
+// A method fills a tile. Euclidean distances are SQUARED with `takes_root`, or TENSOR for widths that are a
+// multiple of four, or RAGGED_TENSOR for the others.
 enum Method { SQUARED, MANHATTAN, CHEBYSHEV, MINKOWSKI, PRODUCT, BLOCK, TENSOR, RAGGED_TENSOR };
 
-// One thread per row of the tile. Several such blocks share a multiprocessor, and hide each other's loads.
+// Each row of a tile has a thread. Several thread blocks share a multiprocessor, and hide each other's loads.
 constexpr int ROWS = 128;
 
 // Rows and columns number under 2^31 - 128, and so take one register each.
@@ -22,7 +22,7 @@ struct Source {
   int d;
   double p;
   bool takes_root;
-  const float* floats;  // a BLOCK has these or doubles
+  const float* floats;  // A BLOCK has either these or the doubles.
   const double* doubles;
   i64 row_stride, column_stride;
   const i64 *columns, *diagonal;
@@ -40,7 +40,7 @@ struct Source {
         strided_doubles, row_stride, column_stride, block_columns, diagonal                            \
   }
 
-// As many values as one instruction moves.
+// A pack holds as many values as one vector load moves.
 template <class T>
 struct __align__(16) Pack {
   static constexpr int SIZE = 16 / sizeof(T);
@@ -49,9 +49,9 @@ struct __align__(16) Pack {
 
 template <class T>
 struct __align__(16) Tile {
-  static constexpr int COLUMNS = 256 / sizeof(T);  // with the operands, under the 48 KB that any card allows
+  static constexpr int COLUMNS = 256 / sizeof(T);  // With the operands, this is under the 48 KB of any card.
   static constexpr int DEPTH = 64 / sizeof(T);
-  static constexpr int PADDING = Pack<T>::SIZE;  // moves each line to other banks
+  static constexpr int PADDING = Pack<T>::SIZE;  // Padding each line avoids bank conflicts.
 
   T values[COLUMNS][ROWS + PADDING];
   union {
@@ -63,7 +63,7 @@ struct __align__(16) Tile {
       float norms[COLUMNS];
     } halves;
   };
-  i32 rows[ROWS];  // spare ones repeat the last
+  i32 rows[ROWS];  // Spare ones repeat the last.
 
   __device__ __forceinline__ void set_rows(const i64* indexes, int count) {
     __syncthreads();
@@ -78,7 +78,7 @@ __device__ __forceinline__ Pack<T>& pack_at(T& first) {
   return reinterpret_cast<Pack<T>&>(first);
 }
 
-// Coordinates from f on, with zeros past d. Whole packs are aligned only if d is a multiple of their size.
+// Loads the coordinates from f on, with zeros past d. Whole packs are aligned only if d is a multiple of their size.
 template <bool IS_ALIGNED, class T>
 __device__ __forceinline__ Pack<T> load_pack(const T* vector, int f, int d) {
   Pack<T> pack = {};

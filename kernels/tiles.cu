@@ -1,12 +1,12 @@
-// Reduces tiles, so that no distance reaches device memory. point_loops.py says what each kernel computes.
+// Reduces tiles, so that no distance reaches device memory. reductions.py says what each kernel computes.
 // After a tile is filled, each thread walks along one of its rows.
 #include "fill.cuh"
 #include "tensor.cuh"
 
-[[maybe_unused]] constexpr int FARTHEST = 1, RATIO = 2;  // Rule's numbers in work.py
-[[maybe_unused]] constexpr int SPAN = 32, LEVELS = 6;
+[[maybe_unused]] constexpr int FARTHEST = 1, RATIO = 2;  // These are the numbers of Rule in work.py.
+[[maybe_unused]] constexpr int LONGEST_RUN = 32, LEVELS = 6;
 
-// Blocks per multiprocessor, which caps the registers: as many as spill nothing.
+// The launch bounds ask for as many thread blocks on a multiprocessor as spill no registers.
 template <class T>
 constexpr int BLOCKS = sizeof(T) == 8 ? 2 : 3;
 #if __CUDA_ARCH__ <= 900
@@ -15,12 +15,12 @@ constexpr int BLOCKS = sizeof(T) == 8 ? 2 : 3;
 [[maybe_unused]] constexpr int TENSOR_BLOCKS = 2;
 #endif
 
-// This thread's row, for one tile of an item's rows. A thread past the last row repeats it and writes nothing.
+// This is a thread's row in one tile of an item. A thread past the last row repeats it and writes nothing.
 struct Row {
   int first, count;
   bool is_real;
-  int position;  // in `rows`
-  i64 place;     // in the results
+  int position;  // This indexes `rows`.
+  i64 place;     // This indexes the results.
 };
 
 template <class T, class Body>
@@ -45,7 +45,7 @@ __device__ __forceinline__ void for_values(const Source<T>& source, const Item& 
   }
 }
 
-// In shared memory, to leave the registers to the tiles.
+// The item lives in shared memory, to leave the registers to the tiles.
 __device__ __forceinline__ const Item& own_item(const i64* items) {
   __shared__ Item item;
   const i64* fields = items + 6 * i64(blockIdx.x);
@@ -54,14 +54,14 @@ __device__ __forceinline__ const Item& own_item(const i64* items) {
   return item;
 }
 
-// Sums in float32 stay short: four of at most 16 values each.
+// Sums in float32 stay short: there are four, of at most 16 values each.
 template <class T>
 __device__ __forceinline__ double row_sum(const Tile<T>& tile, int width) {
-  T parts[4] = {};
+  T partials[4] = {};
   if (width == Tile<T>::COLUMNS) {
 #pragma unroll
-    for (int j = 0; j < Tile<T>::COLUMNS; ++j) parts[j % 4] += tile.values[j][threadIdx.x];
-    return double((parts[0] + parts[1]) + (parts[2] + parts[3]));
+    for (int j = 0; j < Tile<T>::COLUMNS; ++j) partials[j % 4] += tile.values[j][threadIdx.x];
+    return double((partials[0] + partials[1]) + (partials[2] + partials[3]));
   }
   double sum = 0;
   for (int j = 0; j < width; ++j) sum += tile.values[j][threadIdx.x];
@@ -77,16 +77,16 @@ __device__ __forceinline__ double column_sum(Tile<T>& tile, int count) {
   T* values = tile.values[thread / SHARERS] + first;
   double sum = 0;
   if (count == ROWS) {
-    Pack<T> parts = {};
+    Pack<T> partials = {};
 #pragma unroll
     for (int i = 0; i < OWN; i += SIZE) {
       // Sharers start on different banks.
       const Pack<T> pack = pack_at(values[(i + first / 4) % OWN]);
 #pragma unroll
-      for (int e = 0; e < SIZE; ++e) parts.at[e] += pack.at[e];
+      for (int e = 0; e < SIZE; ++e) partials.at[e] += pack.at[e];
     }
 #pragma unroll
-    for (int e = 0; e < SIZE; e += 2) sum += parts.at[e] + parts.at[e + 1];
+    for (int e = 0; e < SIZE; e += 2) sum += partials.at[e] + partials.at[e + 1];
   } else {
     for (int i = 0; i < min(OWN, count - first); ++i) sum += values[i];
   }
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCK
   __shared__ Tile<T> tile;
   const Source<T> source = TILE_SOURCE;
   const Item& item = own_item(items);
-  [[maybe_unused]] int patience = 2;  // data that keeps failing on tensor cores stops trying them
+  [[maybe_unused]] int patience = 2;  // Data that keep failing on tensor cores stop trying them.
   for_rows(item, rows, tile, [&](const Row& row) {
     double sum = 0;
     for (int column = mirrored ? max(item.column_start, row.first) : item.column_start; column < item.column_stop;
@@ -127,7 +127,7 @@ __global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCK
   });
 }
 
-// Each thread halves its own row of a span level by level, so no barrier is needed.
+// Each thread halves its own row of a stretch level by level, so no barrier is needed.
 template <class T, int METHOD>
 __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     tile_spread(TILE_PARAMETERS, const i64* edges, const i32* runs, double* out, i64 stride) {
@@ -137,11 +137,11 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
     for (int column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
       const int width = min(Tile<T>::COLUMNS, item.column_stop - column);
       fill<METHOD>(TILE_SOURCE, tile, column, width);
-      for (int base = 0; base < width && row.is_real; base += SPAN) {
-        const i64* edge = edges + i64(column + base) / SPAN * LEVELS * 2;
+      for (int base = 0; base < width && row.is_real; base += LONGEST_RUN) {
+        const i64* edge = edges + i64(column + base) / LONGEST_RUN * LEVELS * 2;
         auto value = [&](int j) -> T& { return tile.values[base + j][threadIdx.x]; };
-        for (int count = min(SPAN, width - base); count > 0; count /= 2, edge += 2) {
-          for (i64 i = edge[0]; i < edge[1]; ++i) out[row.place + runs[i] / SPAN * stride] += value(runs[i] % SPAN);
+        for (int count = min(LONGEST_RUN, width - base); count > 0; count /= 2, edge += 2) {
+          for (i64 i = edge[0]; i < edge[1]; ++i) out[row.place + runs[i] / LONGEST_RUN * stride] += value(runs[i] % LONGEST_RUN);
           for (int j = 0; j < count / 2; ++j) value(j) = value(2 * j) + value(2 * j + 1);
         }
       }
@@ -159,17 +159,17 @@ __global__ void __launch_bounds__(ROWS, 2)
     const i32 label = labels[row.position];
     double running = row.is_real ? sums[row.place] : 0, best = row.is_real ? sums[2 * n + row.place] : 0;
     i32 winner = -1;
-    T part = 0;
+    T partial = 0;
     for_values<METHOD>(TILE_SOURCE, item, tile, [&](int column, T value) {
       const i32 cluster = closes[column];
-      part += value;
-      if (cluster >= 0 || column % 16 == 0) running += part, part = 0;
+      partial += value;
+      if (cluster >= 0 || column % 16 == 0) running += partial, partial = 0;
       if (cluster < 0) return;
       if (cluster == label && row.is_real) sums[n + row.place] = running;
       if (cluster != label && running * shares[cluster] < best) best = running * shares[cluster], winner = cluster;
       running = 0;
     });
-    if (row.is_real) sums[row.place] = running + part;
+    if (row.is_real) sums[row.place] = running + partial;
     if (row.is_real && winner >= 0) sums[2 * n + row.place] = best, nearest[row.place] = winner;
   });
 }
@@ -231,13 +231,13 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
   for_rows(item, rows, tile, [&](const Row& row) {
     const T* x = left + i64(tile.rows[threadIdx.x]) * d;
     double form = 0, length = 0;
-    T form_part = 0, length_part = 0;
+    T form_partial = 0, length_partial = 0;
     auto visit = [&](int column, T value) {
       const T u = x[column - item.column_start] - origins[column];
-      form_part += u * (value - linear[column]), length_part += u * u;
-      if (column % 16 == 0) form += form_part, length += length_part, form_part = length_part = 0;
+      form_partial += u * (value - linear[column]), length_partial += u * u;
+      if (column % 16 == 0) form += form_partial, length += length_partial, form_partial = length_partial = 0;
     };
     for_values<METHOD>(TILE_SOURCE, item, tile, visit, origins + item.column_start);
-    if (row.is_real) out[row.place] = form + form_part, out[n + row.place] = length + length_part;
+    if (row.is_real) out[row.place] = form + form_partial, out[n + row.place] = length + length_partial;
   });
 }

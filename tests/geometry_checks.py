@@ -9,11 +9,12 @@ from numpy.testing import assert_allclose
 
 import gpumetrics as gm
 from gpumetrics._backends import select_backend
-from gpumetrics._geometry.pointset import PointSet
+from gpumetrics._geometry.distances.norms import Spaces
+from gpumetrics._geometry.distances.router import PointSet
 from gpumetrics._inputs.labels import read_labels
 from gpumetrics._inputs.metrics import read_metric
 from gpumetrics._plans import traced
-from gpumetrics.point_scores._call import clusters_of
+from gpumetrics._tables.renumbering import partition
 from tests import reference_points as reference
 
 SCORES = ["silhouette_score", "dunn_score", "davies_bouldin_score", "calinski_harabasz_score"]
@@ -21,6 +22,8 @@ SCORES = ["silhouette_score", "dunn_score", "davies_bouldin_score", "calinski_ha
 # Three clusters that are small enough to follow by hand.
 POINTS = np.array([[0.0, 0], [1, 2], [2, 1], [6, 5], [8, 4], [7, 7], [-3, 8], [-4, 6]])
 LABELS = np.array([0, 0, 0, 1, 1, 1, 2, 2])
+CLUSTERS_WITHOUT_SPREAD = LABELS[:, None] * np.array([1.0, 2.0])
+ONE_REPEATED_POINT = np.full((8, 2), 0.1)
 POINTS.flags.writeable = LABELS.flags.writeable = False
 
 
@@ -100,5 +103,5 @@ def check_plans(names, X, labels, working_memory=None, **metric):
 @contextlib.contextmanager
 def space_of(X, labels, metric="euclidean", **options):
     with select_backend(None) as runtime:
-        groups, _ = clusters_of(runtime, read_labels(labels, "labels"))
-        yield PointSet(runtime, X, read_metric(metric, options)).spaces(groups).current
+        groups = partition(runtime, read_labels(labels, "labels")).groups
+        yield Spaces(PointSet(runtime, X, read_metric(metric, options)).distances, groups).current

@@ -69,7 +69,7 @@ def test_dunn_on_clusters_of_copies_skips_their_pairs(monkeypatch, metric):
     def pairs(backend, source, rows, items, *_):
         return (items[:, ROW_STOP] - items[:, ROW_START]) @ (items[:, COLUMN_STOP] - items[:, COLUMN_START])
 
-    visited, labels = spy(monkeypatch, CpuBackend, "tile_least", pairs), np.arange(40_000) % 4
+    visited, labels = spy(monkeypatch, CpuBackend, "reduce_tiles", pairs), np.arange(40_000) % 4
     X = np.random.default_rng(0).normal(size=(4, 16))[labels]
     assert gm.dunn_score(X, labels, metric=metric, backend="cpu", n_jobs=1) == np.inf
     assert 0 < sum(visited) < len(X) ** 2 / 6  # The plain pass takes n² / 2.

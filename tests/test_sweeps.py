@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import gpumetrics as gm
+from gpumetrics._geometry.dispersion import Dispersion
 from gpumetrics._plans import traced
-from gpumetrics._scores import point_sweep
 from tests import reference_points as reference
 from tests.geometry_checks import LABELS, POINTS, SCORES, about, accuracy_for, true_score
 from tests.hostile_data import HOSTILE
@@ -98,14 +98,12 @@ def test_noise_counts_as_zero_and_missing_labels_not_at_all(backend, request, is
         assert gappy == about(score, value)
         assert noisy == about(score, value * (0.75 if score == "silhouette_score" else 1))
     assert_array_equal(table["coverage"], [0.75, 0.75, 1])
-    assert len(served) == 2 * is_shared
+    assert len(served) == 3 * is_shared
 
 
 def test_identical_partitions_are_scored_once(backend, monkeypatch):
-    calls, dispersion = [], point_sweep.Dispersion
-    monkeypatch.setattr(
-        point_sweep, "Dispersion", lambda *given, **more: calls.append(1) or dispersion(*given, **more)
-    )
+    calls, measure = [], Dispersion._measure
+    monkeypatch.setattr(Dispersion, "_measure", lambda self: calls.append(1) or measure(self))
     # The last has the same sizes and first rows as the others.
     runs = [[0, 1, 0, 1, 0, 1, 0, 1], list("babababa"), [0, 1, 1, 0, 0, 1, 0, 1]]
     table = gm.evaluate(runs, POINTS, scores=["davies_bouldin", "calinski_harabasz"])

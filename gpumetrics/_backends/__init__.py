@@ -1,9 +1,18 @@
 """The seam between planning and inner loops, and the choice of who runs them."""
 
 from .cores import thread_limit
-from .dispatch import BackendName, select_backend
+from .dispatch import BackendName, cpu_backend, select_backend
 from .interface import Backend
 from .loading import imported
 from .runtime import Array, device_of
 
-__all__ = ["Array", "Backend", "BackendName", "device_of", "imported", "select_backend", "thread_limit"]
+__all__ = [
+    "Array",
+    "Backend",
+    "BackendName",
+    "cpu_backend",
+    "device_of",
+    "imported",
+    "select_backend",
+    "thread_limit",
+]

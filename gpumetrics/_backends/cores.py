@@ -40,7 +40,7 @@ def _usable_cores() -> int:
 
 @functools.cache
 def cpu_quota(root: str = "/") -> int | None:
-    """The cores' worth of CPU time that Linux control groups allow this process, if they set a limit.
+    """Return how many cores' worth of CPU time Linux control groups allow, if they set a limit.
 
     A container sees all of the host's cores, but threads beyond its quota only get it throttled.
     """

@@ -1,7 +1,7 @@
 """Chooses the back end of a call."""
 
 import os
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from .cores import thread_count
 from .gpu import gpu_problem
@@ -11,10 +11,13 @@ from .memory import memory_cap
 from .progress import Progress
 from .runtime import device_of
 
+if TYPE_CHECKING:
+    from .cpu import CpuBackend
+
 BackendName: TypeAlias = Literal["auto", "cpu", "cuda"] | None
 
-_COPY_BYTES_PER_SECOND = 5e9  # pageable host memory to a device, on a modest machine
-_GPU_WORTH_SECONDS = 0.05  # shorter calls would not earn back loading CuPy and the kernels
+_COPY_BYTES_PER_SECOND = 5e9  # A modest machine copies pageable memory to a device at this rate.
+_GPU_WORTH_SECONDS = 0.05  # Shorter calls would not earn back loading CuPy and the kernels.
 
 
 def select_backend(
@@ -25,7 +28,7 @@ def select_backend(
     working_memory: float | None = None,
     progress: bool | None = False,
 ) -> Backend:
-    """The back end for one call, to be used in a `with` statement.
+    """Return the back end for one call, to be used in a `with` statement.
 
     `core_seconds` estimates the work on one CPU core and `copy_bytes` the size of the inputs. Together
     they decide whether host inputs repay the trip to a GPU. `working_memory` is in MiB.
@@ -46,6 +49,11 @@ def select_backend(
     if progress is not False:
         backend.progress = Progress(progress)
     return backend
+
+
+def cpu_backend() -> "CpuBackend":
+    """Return a back end for the loops that exist only on the host. It needs no `with` statement."""
+    return imported(f"{__package__}.cpu").CpuBackend(None, thread_count())
 
 
 def _requested(name: BackendName) -> str:

@@ -13,7 +13,7 @@ _INSTALL = (
 
 
 def load_cupy() -> Any:
-    """The one place that imports CuPy, which is optional and slow to load."""
+    """Only this function imports CuPy, which is optional and slow to load."""
     return imported("cupy")
 
 
@@ -27,7 +27,7 @@ def probe(device: int) -> None:
 
 
 def gpu_problem(device: int | None = None) -> str | None:
-    """Why this GPU, or the current one, cannot be used, or None if it can."""
+    """Say why this GPU, or the current one, cannot be used. Return None if it can."""
     try:
         probe(load_cupy().cuda.Device(device).id)
     except Exception as error:

@@ -14,8 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .items import Items, Numbering
-from .loading import imported
 from .runtime import Array, Runtime
 
 # The fields of an axis. NOISE is the position whose samples are each a cluster of their own, or -1.
@@ -39,29 +37,31 @@ class Cells(NamedTuple):
     """A batch of tables. Each slot holds the count of one cell, in order of key."""
 
     layout: np.ndarray
-    counts: Array  # int64
-    keys: Array | None  # int64; None for dense tables, where slot and key are the same
+    counts: Array  # These are int64.
+    keys: Array | None  # These are int64, or None for dense tables, where slot and key are the same.
 
 
 class Matching(NamedTuple):
-    keys: np.ndarray  # of the matched cells, ascending
-    totals: np.ndarray  # for each table, the samples that they get right
+    keys: np.ndarray  # These are the matched cells, ascending.
+    totals: np.ndarray  # In each table, they get this many samples right.
 
 
 class LabelLoops(Runtime):
-    dense_cells_per_sample: int  # beyond this, sorting keys is faster than counting into a dense table
-    cached_cells = 2**62  # a larger table misses the cache, and is dense only at two samples per cell
-    samples_per_call: int  # how many could be counted in the time that the overhead of one table takes
-    shortest_closed = 2**14  # samples; fewer are sorted sooner than the gaps between their labels are closed
-    samples_per_step = 2**30  # how many are counted between two reports of progress
+    dense_cells_per_sample: int  # Beyond this, sorting keys is faster than counting into a dense table.
+    cached_cells = 2**62  # A larger table misses the cache, and is dense only at two samples for each cell.
+    samples_per_call: int  # This many could be counted in the time that the overhead of one table takes.
+    shortest_closed = 2**14  # Fewer samples are sorted sooner than the gaps between their labels are closed.
+    samples_per_step = 2**30  # This many are counted between two reports of progress.
 
     @abstractmethod
     def label_bounds(self, *stacks: Array) -> list[np.ndarray]:
-        """For stacks of one shape with n > 0, each row's least and greatest label, as (m, 2) on the host."""
+        """For stacks of one shape with n > 0, return each row's least and greatest label, as (m, 2)
+        on the host.
+        """
 
     @abstractmethod
     def count_labels(self, stack: Array, axis: np.ndarray) -> Array:
-        """The number of samples at each position of the axis, as int64."""
+        """Return the number of samples at each position of the axis, as int64."""
 
     @abstractmethod
     def look_up(self, stack: Array, axis: np.ndarray, lookup: Array, codes: Array) -> None:
@@ -73,72 +73,58 @@ class LabelLoops(Runtime):
 
     @abstractmethod
     def sorted_keys(self, rows: Array, columns: Array, layout: np.ndarray) -> Array:
-        """The key of every sample in every table, ascending, with -1 for those outside the axes."""
+        """Return the key of every sample in every table, ascending, with -1 for those outside the axes."""
 
     @abstractmethod
     def count_runs(self, sorted_keys: Array) -> tuple[Array, Array]:
-        """The distinct ones of at least one sorted key, and how often each occurs. Both are int64."""
+        """Return the distinct values of at least one sorted key, and how often each occurs.
+
+        Both are int64.
+        """
 
     @abstractmethod
     def add_cells(self, first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
-        """The sum of two sparse tables, each given as ascending keys and their counts."""
+        """Return the sum of two sparse tables, each given as ascending keys and their counts."""
 
     @abstractmethod
     def sum_margins(self, cells: Cells) -> tuple[Array, np.ndarray]:
-        """The margins, and on the host the (m, N_TOTALS) uint64 totals.
+        """Return the margins, and on the host the (m, N_TOTALS) uint64 totals.
 
         A table's margins are its row sizes and then its column sizes, with 0 in place of noise.
         """
 
     @abstractmethod
     def sum_largest(self, cells: Cells) -> np.ndarray:
-        """For each table, on the host, the sum over the columns that are not noise of their largest cell.
+        """For each table, return on the host the sum of the largest cells of the columns that are not noise.
 
         A cell in the row of noise holds singletons, so it counts as 1.
         """
 
     @abstractmethod
     def sum_ratios(self, cells: Cells, margins: Array, samples: np.ndarray) -> np.ndarray:
-        """The (m, N_SUMS) sums, on the host. The two over margins leave noise out."""
+        """Return the (m, N_SUMS) sums, on the host. The two over margins leave noise out."""
 
     @abstractmethod
     def expected_log_ratios(self, items: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """For each item (n, a, start, stop), the sum over j in start:stop of weights[j] * E[log(b / z)].
+        """For each item (n, a, start, stop), sum weights[j] * E[log(b / z)] over j in start:stop.
 
         Here b is sizes[j], and z is the overlap of random sets of a and b out of n samples, given that both
         hold one particular sample. Arguments and result are on the host.
         """
 
-    def number_items(self, parts: Sequence[Items]) -> Numbering:
-        """Codes for the items of all parts in turn. They are on the host, so the CPU reads them."""
-        return imported(f"{__package__}.cpu.numbering").number_items(self, parts)
 
-    def whole_numbers(self, floats: np.ndarray) -> np.ndarray | None:
-        """A host array of float32 or float64 as int32, or None if that would change a value."""
-        return imported(f"{__package__}.cpu.numbering").whole_numbers(self, floats)
-
-    def match(self, layout: np.ndarray, keys: Array, counts: Array) -> Matching:
-        """A heaviest matching of rows to columns in each table, given the occupied cells of all.
-
-        Each step of the search depends on the last, so every back end leaves it to the CPU.
-        """
-        return imported(f"{__package__}.cpu.matching").heaviest_matching(
-            layout, self.to_host(keys), self.to_host(counts)
-        )
-
-
-def joined_bounds(by_part: np.ndarray) -> np.ndarray:
-    """The (m, 2) bounds of whole rows, from the (parts, m, 2) bounds of their parts."""
-    return np.stack([by_part[..., 0].min(axis=0), by_part[..., 1].max(axis=0)], axis=1)
+def joined_bounds(by_block: np.ndarray) -> np.ndarray:
+    """Return the (m, 2) bounds of whole rows, from the (blocks, m, 2) bounds of their blocks."""
+    return np.stack([by_block[..., 0].min(axis=0), by_block[..., 1].max(axis=0)], axis=1)
 
 
 def single_layout(rows: Sequence[int], columns: Sequence[int], slots: int) -> np.ndarray:
-    """The layout of one table, from its two axes."""
+    """Return the layout of one table, from its two axes."""
     return np.array([[*rows, *columns, 0, 0, 0, slots]], np.int64)
 
 
 def end_key(layout: np.ndarray) -> int:
-    """The number of cells in a batch, empty ones included."""
+    """Return the number of cells in a batch, empty ones included."""
     return layout.item(-1, FIRST_KEY) + layout.item(-1, HEIGHT) * layout.item(-1, WIDTH)
 
 

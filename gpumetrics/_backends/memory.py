@@ -8,7 +8,7 @@ _SIZE = re.compile(r"\s*(\d+\.?\d*(?:e\d\d?)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGN
 
 
 def memory_cap() -> int | None:
-    """Bytes that a call may hold beyond its inputs and the arrays of length n, if the user limits them."""
+    """Return the bytes that a call may hold beyond its inputs and arrays of length n, if they are limited."""
     text = os.environ.get("GPUMETRICS_MEMORY")
     if not text:
         return None

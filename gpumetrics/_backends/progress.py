@@ -19,12 +19,13 @@ class Progress:
             raise ValueError(f"progress must be True, False or None, not {show!r}.")
         self._show = show
         self._started = time.monotonic()
-        self._share, self._end = 0.0, 1.0  # of the bar: where it stands, and where the current part ends
+        # The bar stands at the first, and the current share ends at the second.
+        self._share, self._end = 0.0, 1.0
         self._seconds_left = 0.0
         self._bar: Any = None
 
     @contextlib.contextmanager
-    def part(self, weight: float) -> Iterator[None]:
+    def share(self, weight: float) -> Iterator[None]:
         """Give the work inside this share of what is left."""
         outer, self._end = self._end, self._share + weight * (self._end - self._share)
         self._seconds_left = 0.0
@@ -33,7 +34,7 @@ class Progress:
         self.advance(0.0)
 
     def expect(self, seconds: float) -> None:
-        """Set how much work is left in the current part."""
+        """Set how much work is left in the current share."""
         self._seconds_left = seconds
 
     def advance(self, seconds: float) -> None:

@@ -14,11 +14,11 @@ from .thread_pool import Result, Task, map_with_helpers
 # A NumPy or a CuPy array. The two share no static type, and CuPy is optional.
 Array: TypeAlias = Any
 
-_DLPACK_CUDA = (2, 13)  # plain and managed device memory
+_DLPACK_CUDA = (2, 13)  # These are plain and managed device memory.
 
 
 def device_of(value: object) -> int | None:
-    """The number of the CUDA device that holds `value`, or None for anything on the host."""
+    """Return the number of the CUDA device that holds `value`, or None for anything on the host."""
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
         return None
     kind, number = value.__dlpack_device__()
@@ -29,11 +29,11 @@ class Runtime(ABC):
     """Lives for one public call, as a context manager."""
 
     name: str
-    requested: Any = "auto"  # what the caller asked for, from which each Dask task chooses again
-    xp: Any  # the numpy or the cupy module
-    workspace: int  # bytes of temporaries that a call may hold, beyond arrays of length n
-    cap: int | None = None  # half for the workspace, and a quarter each for the window and the room
-    room = math.inf  # bytes left for whole copies of X
+    requested: Any = "auto"  # Each Dask task chooses again from what the caller asked for.
+    xp: Any  # This is the numpy or the cupy module.
+    workspace: int  # A call may hold this many bytes of temporaries, beyond arrays of length n.
+    cap: int | None = None  # Half is for the workspace, and a quarter each for the window and the room.
+    room = math.inf  # This many bytes are left for whole copies of X.
 
     def __init__(self, input_device: int | None, threads: int) -> None:
         self.input_device = input_device
@@ -70,11 +70,11 @@ class Runtime(ABC):
 
     @abstractmethod
     def asarray(self, array: Array) -> Array:
-        """A NumPy or CuPy array as an array of `xp`, copied only if it lives elsewhere."""
+        """Return a NumPy or CuPy array as an array of `xp`, copied only if it lives elsewhere."""
 
     @abstractmethod
     def deliver(self, array: Array) -> Array:
-        """A result where the caller's input was: CuPy for device input, else NumPy."""
+        """Put a result where the caller's input was: in CuPy for device input, and otherwise in NumPy."""
 
     @staticmethod
     def to_host(array: Array) -> np.ndarray:

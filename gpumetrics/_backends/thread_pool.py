@@ -1,4 +1,7 @@
-"""Threads that help a call. Starting one costs as much as a small call, so each waits briefly for another."""
+"""A pool of threads that survives a fork.
+
+Starting one costs as much as a small call, so each lingers briefly.
+"""
 
 import contextlib
 import os
@@ -18,24 +21,24 @@ _HANDOVER_SECONDS = 5.0
 class _Helper(threading.Thread):
     def __init__(self) -> None:
         super().__init__(name="gpumetrics", daemon=True)
-        self.shifts: SimpleQueue[tuple[Any, Callable[[], None]] | None] = SimpleQueue()
+        self.assignments: SimpleQueue[tuple[Any, Callable[[], None]] | None] = SimpleQueue()
 
     def run(self) -> None:
-        while shift := self._next_shift():
-            with shift[0]:
-                shift[1]()
-                del shift  # and with it the call's arrays
+        while assignment := self._next_assignment():
+            with assignment[0]:
+                assignment[1]()
+                del assignment  # This releases the call's arrays.
                 _idle.append(self)
 
-    def _next_shift(self) -> Any:
+    def _next_assignment(self) -> Any:
         """A helper that a call has just chosen waits on, though not for ever: Ctrl-C may have cut in."""
         with contextlib.suppress(Empty):
-            return self.shifts.get(timeout=_IDLE_SECONDS)
+            return self.assignments.get(timeout=_IDLE_SECONDS)
         try:
             _idle.remove(self)
         except ValueError:
             with contextlib.suppress(Empty):
-                return self.shifts.get(timeout=_HANDOVER_SECONDS)
+                return self.assignments.get(timeout=_HANDOVER_SECONDS)
         return None
 
 
@@ -60,7 +63,7 @@ def map_with_helpers(function: Callable[[Task], Result], tasks: Sequence[Task], 
                 results[index] = function(tasks[index])
         except BaseException as error:
             errors.append(error)
-            waiting.clear()  # leave nothing for the other threads to start
+            waiting.clear()  # The other threads then start nothing more.
 
     locks = [threading.Lock() for _ in range(helpers)]
     try:
@@ -74,16 +77,16 @@ def map_with_helpers(function: Callable[[Task], Result], tasks: Sequence[Task], 
                 pass
     if errors:
         del errors[1:]
-        raise errors.pop()  # not kept, since its traceback holds this frame
+        raise errors.pop()  # It is not kept, since its traceback holds this frame.
     return results
 
 
-def _call_helper(shift: tuple[Any, Callable[[], None]]) -> None:
+def _call_helper(assignment: tuple[Any, Callable[[], None]]) -> None:
     try:
-        _idle.pop().shifts.put(shift)
+        _idle.pop().assignments.put(assignment)
     except IndexError:
         helper = _Helper()
-        helper.shifts.put(shift)
+        helper.assignments.put(assignment)
         helper.start()
 
 
@@ -91,7 +94,7 @@ def dismiss() -> None:
     """End the idle helpers now."""
     with contextlib.suppress(IndexError):
         while helper := _idle.pop():
-            helper.shifts.put(None)
+            helper.assignments.put(None)
             helper.join()
 
 

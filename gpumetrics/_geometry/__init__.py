@@ -1,1 +1,1 @@
-"""Statistics of points: moments, mean distances, separation and diameter."""
+"""The statistics of points: centroids, mean distances, separation and diameter."""

@@ -1,4 +1,4 @@
-"""Centroids, and how far the points lie from them."""
+"""Centroids, and the radii of points, which are their distances from them."""
 
 import math
 from typing import NamedTuple
@@ -6,93 +6,73 @@ from typing import NamedTuple
 import numpy as np
 
 from .._backends import Array, Backend
-from .._backends.point_loops import Groups
+from .._backends.groups import Groups
 from .._backends.work import RadiusTotals
-from .._streaming.rows import Deferred
-from .matrices import FLOAT64, gathered, per_row, reduced, scaling
+from .._streaming.rows import Rows
+from .scales import FLOAT64, scaled
 
-_TABLES = 10  # float64 arrays with a row per cluster that a score may hold at once
+_TABLES = 10  # A score may hold this many float64 arrays with a row for each cluster.
 
 
 class Centroids(NamedTuple):
-    """Each is one of its points plus a mean offset: their sum would lose digits far from the origin."""
+    """Each is an anchor, which is one of its points, plus a mean offset. Their sum would lose digits."""
 
     anchors: Array
     offsets: Array
 
-    def split(self, scale: float) -> tuple[Array, Array]:
-        """The scaled centroids as the nearest floats, and what that rounding leaves."""
+    def double_double(self, scale: float) -> tuple[Array, Array]:
+        """Return the high and the low words of the scaled centroids, by TwoSum."""
         anchors, offsets = self.anchors * scale, self.offsets * scale
         high = anchors + offsets
         offset_kept = high - anchors
         return high, (anchors - (high - offset_kept)) + (offsets - offset_kept)
 
 
-def centroids(backend: Backend, X: Array, groups: Groups) -> Centroids:
-    return centroids_and_squares(backend, X, groups)[0]
+def centroids(X: Rows, groups: Groups) -> Centroids:
+    return centroids_and_squares(X, groups)[0]
 
 
-def centroids_and_squares(backend: Backend, X: Array, groups: Groups) -> tuple[Centroids, float | None]:
-    """Also the sum of the rows' squared distances from their anchors, where the same pass gives it."""
-    _require_room(backend, len(groups.sizes), X.shape[1])
-    if not isinstance(X, Deferred):
-        anchors = backend.scaled_rows(X, backend.first_rows(groups), 1.0, FLOAT64, X.shape[1])
-        sums, squares = backend.sums_and_squares(X, groups, anchors)
-        return Centroids(anchors, sums / groups.float_sizes[:, None]), squares
-    wide = X.then(scaling(1.0, FLOAT64, X.shape[1]), FLOAT64, X.shape[1])
-    anchors, codes = gathered(backend, wide, backend.first_rows(groups)), _stored_codes(backend, X, groups)
-    sums = reduced(backend, X, _block_sums, _added, lambda rows: (codes[rows], anchors))
-    return Centroids(anchors, sums / groups.float_sizes[:, None]), None
+def centroids_and_squares(X: Rows, groups: Groups) -> tuple[Centroids, float | None]:
+    """Also return the sum of the squared distances from the anchors, where the same pass gives it."""
+    _require_room(X.backend, len(groups.sizes), X.shape[1])
+    anchors = scaled(X, 1.0, FLOAT64, X.backend.first_rows(groups)).gather()
+    sums, squares = X.reduce(_sums, _added, anchors, groups=groups)
+    return Centroids(anchors, sums / groups.float_sizes[:, None]), squares
 
 
-def exact_centroids(backend: Backend, X: Array, groups: Groups, largest: float) -> Centroids:
-    """Several times slower, and right where large values cancel. `largest` is above every value's size.
+def exact_centroids(X: Rows, groups: Groups, largest: float) -> Centroids:
+    """Find centroids that are right even where large values cancel. `largest` is above every magnitude.
 
-    Each value is split into a multiple of one coarse step, whose sums are exact, and a small rest.
+    This is pre-rounded summation, and several times slower: each value is split into a multiple of one
+    coarse step, whose sums are exact, and a small rest.
     """
     step = math.ldexp(1.0, math.frexp(largest)[1] + int(groups.sizes.max()).bit_length() - 52)
-    X, sizes = Deferred.of(X).with_scratch().with_scratch(), groups.float_sizes[:, None]
-    codes = _stored_codes(backend, X, groups)
-    sums = reduced(backend, X, _split_sums, _added, lambda rows: (codes[rows], len(sizes), step))
-    anchors = backend.xp.rint(sums[0] / sizes / step) * step
-    return Centroids(anchors, ((sums[0] - anchors * sizes) + sums[1]) / sizes)
+    coarse, rest = X.in_blocks(float64_copies=2).reduce(_split_sums, _added, step, groups=groups)
+    sizes = groups.float_sizes[:, None]
+    anchors = X.backend.xp.rint(coarse / sizes / step) * step
+    return Centroids(anchors, ((coarse - anchors * sizes) + rest) / sizes)
 
 
-def radii(backend: Backend, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
-    """Each row's distance from `anchor + offset` of its cluster; 0 in no cluster."""
-    if not isinstance(X, Deferred):
-        return backend.radii(X, groups, anchors, offsets)
-    codes = _stored_codes(backend, X, groups)
-    lengths = per_row(backend, X, _block_radii, lambda rows: (codes[rows], anchors, offsets))
-    return lengths if X.order is None else lengths[backend.asarray(X.order)]
+def radii(X: Rows, groups: Groups, found: Centroids) -> Array:
+    """Return each row's radius, or 0 for a row in no cluster."""
+    return X.map(_radii, found, groups=groups)
 
 
-def radius_totals(
-    backend: Backend, X: Array, groups: Groups, found: Centroids, by_cluster: bool
-) -> RadiusTotals:
-    """The radii themselves stay with a deferred X's blocks."""
-    if not isinstance(X, Deferred):
-        return backend.radius_totals(X, groups, *found, by_cluster)
-    codes = _stored_codes(backend, X, groups)
-    return reduced(backend, X, _block_totals, _merged_totals, lambda rows: (codes[rows], found, by_cluster))
+def radius_totals(X: Rows, groups: Groups, found: Centroids, by_cluster: bool) -> RadiusTotals:
+    return X.reduce(_totals, _merged_totals, found, by_cluster, groups=groups)
 
 
-def _block_totals(
-    backend: Backend, block: Array, codes: Array, found: Centroids, by_cluster: bool
-) -> RadiusTotals:
-    groups, present = _present_groups(backend, codes, len(found.anchors))
-    sums = backend.xp.zeros(len(found.anchors)) if by_cluster else None
-    if not len(groups.sizes):
-        return RadiusTotals(sums, 0.0, 0.0)
-    totals = backend.radius_totals(block, groups, found.anchors[present], found.offsets[present], by_cluster)
-    if sums is not None:
-        sums[present] = totals.sums
-    return totals._replace(sums=sums)
+def cluster_means(values: Array, groups: Groups) -> Array:
+    """Average one number for each row, by cluster."""
+    zeros = groups.backend.xp.zeros((len(groups.sizes), 1))
+    return groups.backend.cluster_sums(values.reshape(-1, 1), groups, zeros)[:, 0] / groups.float_sizes
 
 
-def _merged_totals(first: RadiusTotals, second: RadiusTotals) -> RadiusTotals:
-    sums = None if first.sums is None else _added(first.sums, second.sums)
-    return RadiusTotals(sums, math.hypot(first.length, second.length), max(first.largest, second.largest))
+def cluster_rms(values: Array, groups: Groups) -> Array:
+    """Return the root mean square by cluster. Dividing by the mean first keeps the squares in range."""
+    xp, means = groups.backend.xp, cluster_means(values, groups)
+    units = xp.where(means > 0, means, 1.0)
+    return units * xp.sqrt(cluster_means(xp.square(values / units[groups.codes]), groups))
 
 
 def _require_room(backend: Backend, k: int, d: int) -> None:
@@ -103,65 +83,57 @@ def _require_room(backend: Backend, k: int, d: int) -> None:
         )
 
 
-def _stored_codes(backend: Backend, X: Deferred, groups: Groups) -> Array:
-    """The cluster of each of the store's rows, so that a pass can read them where and as they lie."""
-    xp, k = backend.xp, len(groups.sizes)
-    codes = xp.full(int(X.store.bounds[-1]), -1, np.min_scalar_type(-1 - k))  # narrow, since they may travel
-    codes[slice(None) if X.order is None else backend.asarray(X.order)] = groups.codes
-    return codes
+def _of_present(groups: Groups, table: Array) -> Array:
+    """Keep the rows of the clusters that a block holds, since the loops take no empty one."""
+    return table if groups.sizes.all() else table[groups.backend.asarray(np.flatnonzero(groups.sizes))]
 
 
-def _block_groups(backend: Backend, codes: Array, k: int) -> Groups:
-    codes = codes.astype(np.int32)
-    return Groups(backend, codes, backend.to_host(backend.xp.bincount(codes + 1, minlength=k + 1))[1:])
+def _of_all(groups: Groups, table: Array) -> Array:
+    """Undo `_of_present`, with zeros for the clusters that the block lacks."""
+    if table is None or len(table) == len(groups.sizes):
+        return table
+    whole = groups.backend.xp.zeros((len(groups.sizes), *table.shape[1:]))
+    whole[groups.backend.asarray(np.flatnonzero(groups.sizes))] = table
+    return whole
 
 
-def _present_groups(backend: Backend, codes: Array, k: int) -> tuple[Groups, Array]:
-    """A block may lack some clusters, and the loops take no empty group. Also gives those that it has."""
-    groups = _block_groups(backend, codes, k)
-    if groups.sizes.all():
-        return groups, slice(None)
-    return groups.without_empty(), backend.asarray(np.flatnonzero(groups.sizes))
+def _sums(backend: Backend, block: Array, anchors: Array, groups: Groups) -> tuple[Array, float | None]:
+    if not groups.starts[-1]:
+        return backend.xp.zeros_like(anchors), 0.0
+    sums, squares = backend.sums_and_squares(block, groups.without_empty(), _of_present(groups, anchors))
+    return _of_all(groups, sums), squares
 
 
-def _block_sums(backend: Backend, block: Array, codes: Array, anchors: Array) -> Array:
-    groups, present = _present_groups(backend, codes, len(anchors))
-    if len(groups.sizes) == len(anchors):
-        return backend.cluster_sums(block, groups, anchors)
-    sums = backend.xp.zeros_like(anchors)
-    if len(groups.sizes):
-        sums[present] = backend.cluster_sums(block, groups, anchors[present])
-    return sums
-
-
-def _split_sums(backend: Backend, block: Array, codes: Array, k: int, step: float) -> Array:
+def _split_sums(backend: Backend, block: Array, step: float, groups: Groups) -> tuple[Array, ...]:
     xp, (n, d) = backend.xp, block.shape
     rest = backend.scaled_rows(block, xp.arange(n), 1.0, FLOAT64, d)
-    rest[codes < 0] = 0  # noise may be larger than the step allows
+    rest[groups.codes < 0] = 0  # Noise may be larger than the step allows.
     coarse = xp.rint(rest / step) * step
     rest -= coarse
-    return xp.stack([_block_sums(backend, part, codes, xp.zeros((k, d))) for part in (coarse, rest)])
-
-
-def _added(first: Array, second: Array) -> Array:
-    with np.errstate(over="ignore", invalid="ignore"):  # the caller looks at the result
-        return first + second
-
-
-def _block_radii(backend: Backend, block: Array, codes: Array, anchors: Array, offsets: Array) -> Array:
-    return backend.radii(block, _block_groups(backend, codes, len(anchors)), anchors, offsets)
-
-
-def cluster_means(backend: Backend, values: Array, groups: Groups) -> Array:
-    """The mean of one number per row, by cluster."""
-    zeros = backend.xp.zeros((len(groups.sizes), 1))
-    return backend.cluster_sums(values.reshape(-1, 1), groups, zeros)[:, 0] / groups.float_sizes
-
-
-def cluster_rms(backend: Backend, radii: Array, groups: Groups) -> Array:
-    """The root mean square of the radii by cluster, at any scale."""
-    means = cluster_means(backend, radii, groups)
-    units = backend.xp.where(means > 0, means, 1.0)
-    return units * backend.xp.sqrt(
-        cluster_means(backend, backend.xp.square(radii / units[groups.codes]), groups)
+    return tuple(
+        _sums(backend, words, xp.zeros((len(groups.sizes), d)), groups)[0] for words in (coarse, rest)
     )
+
+
+def _radii(backend: Backend, block: Array, found: Centroids, groups: Groups) -> Array:
+    return backend.radii(block, groups, *found)
+
+
+def _totals(
+    backend: Backend, block: Array, found: Centroids, by_cluster: bool, groups: Groups
+) -> RadiusTotals:
+    if not groups.starts[-1]:
+        return RadiusTotals(backend.xp.zeros(len(groups.sizes)) if by_cluster else None, 0.0, 0.0)
+    anchors, offsets = (_of_present(groups, table) for table in found)
+    totals = backend.radius_totals(block, groups.without_empty(), anchors, offsets, by_cluster)
+    return totals._replace(sums=_of_all(groups, totals.sums))
+
+
+def _merged_totals(first: RadiusTotals, second: RadiusTotals) -> RadiusTotals:
+    [sums] = _added(first[:1], second[:1])
+    return RadiusTotals(sums, math.hypot(first.length, second.length), max(first.largest, second.largest))
+
+
+def _added(first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Array, ...]:
+    with np.errstate(over="ignore", invalid="ignore"):  # The caller checks the result.
+        return tuple(None if a is None or b is None else a + b for a, b in zip(first, second, strict=True))

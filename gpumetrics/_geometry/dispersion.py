@@ -3,23 +3,34 @@
 import numpy as np
 
 from .._backends import Array
-from .._backends.point_loops import Groups, length_of
-from .._backends.work import RadiusTotals, Rule
+from .._backends.point_loops import length_of
+from .._backends.work import RadiusTotals
 from .._caching import cached_property
 from .centroids import Centroids, centroids_and_squares, exact_centroids, radius_totals
+from .clustered import ClusteredPoints
 from .distances.norms import DOUBLE
 from .nearest import least_over_centroids
-from .pointset import PointSet
 from .scales import MAY_EXCEED_RANGE, has_room, in_range, power_of_two_scale
 
-# Centroids carry 1e-16 of the terms that were summed. Gaps below this share of those are found again.
+# Centroids carry a rounding error of 1e-16 of the terms that were summed. Where they lie closer together
+# than this share of those terms, they are summed again, exactly.
 _CANCELLED = 1e-5
-_LEAST_KEPT = 0.02  # of a sum of squares, by a subtraction that is to keep its digits
+_LEAST_KEPT = 0.02  # A subtraction that leaves a smaller share of a sum of squares has lost too many digits.
+
+
+def dispersion_by_cluster(clustered: ClusteredPoints) -> "Dispersion":
+    return Dispersion(clustered, by_cluster=True)
+
+
+def total_dispersion(clustered: ClusteredPoints) -> "Dispersion":
+    return clustered.known.get(dispersion_by_cluster) or Dispersion(clustered, by_cluster=False)
 
 
 class Dispersion:
-    def __init__(self, points: PointSet, groups: Groups, by_cluster: bool) -> None:
-        """`separations` needs `by_cluster`."""
+    """Holds the centroids and the totals of the radii. `separations` needs the totals `by_cluster`."""
+
+    def __init__(self, clustered: ClusteredPoints, by_cluster: bool) -> None:
+        points, groups = clustered.points, clustered.groups
         self.backend, self.groups, self._X, self._by_cluster = points.backend, groups, points.X, by_cluster
         self.n, self.k = int(groups.starts[-1]), len(groups.sizes)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -29,21 +40,19 @@ class Dispersion:
         if is_ordinary and self.n == len(points.X):
             return
         if not (has_room(points.largest) and has_room(self._largest)):
-            self._X, _ = in_range(self.backend, points.X, points.largest)
+            self._X, _ = in_range(points.X, points.largest)
             self._measure()
 
     def _measure(self) -> None:
-        self.centroids, squares = centroids_and_squares(self.backend, self._X, self.groups)
+        self.centroids, squares = centroids_and_squares(self._X, self.groups)
         radii = None if self._by_cluster or squares is None else self._without_a_pass(squares)
-        self.radii = radii or radius_totals(
-            self.backend, self._X, self.groups, self.centroids, self._by_cluster
-        )
+        self.radii = radii or radius_totals(self._X, self.groups, self.centroids, self._by_cluster)
         self._largest = max(self.radii.largest, float(abs(self.centroids.anchors).max()))
         if not self.radii.length < np.inf:
             self._largest = np.inf
 
     def _without_a_pass(self, squares: float) -> RadiusTotals | None:
-        """From the squares about the anchors, unless those are out of range or far from the centroids."""
+        """Apply the parallel axis theorem to the squares about the anchors, unless that would cancel."""
         shifts = self.backend.xp.einsum("ij,ij->i", self.centroids.offsets, self.centroids.offsets)
         within = squares - float((shifts * self.groups.float_sizes).sum())
         if not (1e-280 < squares < 1e280 and within > _LEAST_KEPT * squares):
@@ -51,7 +60,7 @@ class Dispersion:
         return RadiusTotals(None, within**0.5, within**0.5)
 
     def sums_of_squares(self) -> tuple[float, float]:
-        """The square roots of the sums of squares between and within the clusters."""
+        """Return the square roots of the sums of squares between and within the clusters."""
         between, within = self._between(self.centroids), self.radii.length
         # No anchor is farther from its centroid than `within`.
         if between < _CANCELLED * within * self.n**0.5:
@@ -61,7 +70,7 @@ class Dispersion:
         return between, within
 
     def separations(self) -> np.ndarray:
-        """Per cluster, the least of `distance between centroids / sum of mean radii` over the others."""
+        """For each cluster, return the least `distance between centroids / sum of mean radii` to another."""
         backend, spreads = self.backend, self.radii.sums / self.groups.float_sizes
         ratios = backend.to_host(self._separations(self.centroids, spreads))
         # An anchor is at most its cluster's size in mean radii from the centroid.
@@ -76,7 +85,7 @@ class Dispersion:
 
     @cached_property
     def _exact_centroids(self) -> Centroids:
-        return exact_centroids(self.backend, self._X, self.groups, 4 * self._largest)
+        return exact_centroids(self._X, self.groups, 4 * self._largest)
 
     def _between(self, found: Centroids) -> float:
         sizes = self.groups.float_sizes[:, None]
@@ -89,9 +98,8 @@ class Dispersion:
     def _separations(self, found: Centroids, spreads: Array) -> Array:
         backend, xp = self.backend, self.backend.xp
         scale = power_of_two_scale(self._largest, DOUBLE.exponent - 2)
-        spreads, split = spreads * scale, found.split(scale)
+        spreads, words = spreads * scale, found.double_double(scale)
         # Pairs without any spread count only if they coincide, and then their score is 0.
         least_sums = xp.maximum(spreads, xp.where(spreads > 0, spreads, 2.0**DOUBLE.exponent).min())
         labels = xp.arange(self.k, dtype=np.int32)
-        arguments = Rule.RATIO, labels, (spreads, spreads), lambda scores: scores * least_sums
-        return least_over_centroids(backend, split, split, *arguments)[0]
+        return least_over_centroids(backend, words, words, labels, spreads, least_sums)[0]

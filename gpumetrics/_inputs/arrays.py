@@ -1,7 +1,6 @@
 """Arrays and tensors of other libraries, as NumPy or CuPy arrays."""
 
 import contextlib
-import mmap
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +14,10 @@ _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__arrow_c
 
 
 def as_array(value: Any, name: str) -> Array:
-    """`value` as a CuPy array if CuPy can read it on its GPU, else as a NumPy array. It may share memory."""
+    """Return a CuPy array if CuPy can read `value` on its GPU, and otherwise a NumPy array.
+
+    It may share memory.
+    """
     if type(value) is np.ndarray:
         return value
     require_array(value, name)
@@ -46,26 +48,19 @@ def refusing_complex() -> contextlib.AbstractContextManager[None]:
 
 
 def on_device_of(array: Array) -> contextlib.AbstractContextManager[Any]:
-    """For work on a NumPy or CuPy array before a back end has made its device the current one."""
+    """Make an array's device the current one, for work that comes before a back end has done so."""
     return contextlib.nullcontext() if isinstance(array, np.ndarray) else array.device
 
 
 def as_integers(numbers: Array, dtype: type) -> Array | None:
-    """A NumPy or CuPy array in an integer type, or None if that would change a value."""
+    """Cast a NumPy or CuPy array to an integer type, or return None if that would change a value."""
     with np.errstate(invalid="ignore"):
         whole = numbers.astype(dtype)
-    is_kept = whole == numbers  # exact for narrow floats too, which promote to float64 here
+    is_kept = whole == numbers  # This is exact for floats of few bits too, which promote to float64 here.
     if numbers.dtype == np.float32 and not isinstance(numbers, np.ndarray):
         # CuPy takes subnormals for 0, so only the bits tell.
         is_kept &= (whole != 0) | (numbers.view(np.uint32) & 0x7FFFFFFF == 0)
     return whole if is_kept.all() else None
-
-
-def is_mapped(array: object) -> bool:
-    """Whether this is a NumPy array over a memory map, or any view of one."""
-    while isinstance(array, np.ndarray | memoryview):
-        array = array.base if isinstance(array, np.ndarray) else array.obj
-    return isinstance(array, mmap.mmap)
 
 
 def require_same_index(**inputs: object) -> None:
@@ -92,7 +87,7 @@ def require_same_index(**inputs: object) -> None:
 
 
 def _plain_tensor(value: Any) -> Any:
-    """Without a gradient, and with bfloat16, which NumPy lacks, widened to float32."""
+    """Detach the gradient, and widen bfloat16, which NumPy lacks, to float32."""
     is_bfloat16 = str(getattr(value, "dtype", "")).endswith("bfloat16")
     if hasattr(value, "requires_grad") and hasattr(value, "detach"):
         return value.detach().float() if is_bfloat16 else value.detach()

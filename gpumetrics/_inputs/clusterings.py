@@ -28,7 +28,7 @@ class Clusterings(NamedTuple):
 
     @property
     def may_have_missing(self) -> bool:
-        return any(labeling.has_missing or labeling.is_deferred for labeling in self.labelings)
+        return any(labeling.has_missing or labeling.is_unread for labeling in self.labelings)
 
     @property
     def arrays(self) -> list[Array]:
@@ -57,9 +57,9 @@ def read_clusterings(
 
 
 def _named_columns(value: Any) -> list[tuple[Hashable, Any]] | None:
-    if hasattr(value, "column_names"):  # Arrow
+    if hasattr(value, "column_names"):  # Arrow's tables have this.
         return list(zip(value.column_names, value.columns, strict=True))
-    if hasattr(value, "get_columns"):  # Polars
+    if hasattr(value, "get_columns"):  # Polars' frames have this.
         return [(column.name, column) for column in value.get_columns()]
     if isinstance(value, Mapping) or (hasattr(value, "columns") and hasattr(value, "items")):
         return list(value.items())

@@ -10,12 +10,12 @@ from .arrays import as_array, as_integers, on_device_of
 
 class Counts(NamedTuple):
     shape: tuple[int, int]
-    counts: Array  # int64, row by row
-    keys: np.ndarray | None  # for a sparse table, row * width + column of each count
+    counts: Array  # These are int64, row by row.
+    keys: np.ndarray | None  # In a sparse table, each count has the key row * width + column.
 
 
 def read_counts(table: Any, name: str) -> Counts:
-    """A dense table on any device, or a SciPy sparse one."""
+    """Read a dense table on any device, or a SciPy sparse one."""
     is_sparse = hasattr(table, "tocoo")
     table = table if is_sparse else as_array(table, name)
     if table.ndim != 2:
@@ -36,7 +36,7 @@ def _read_sparse(table: Any, shape: tuple[int, int], name: str) -> Counts:
     if table.format != "csr" or not table.has_canonical_format:
         from scipy.sparse import csr_array
 
-        # Widened first, since repeated entries are added up.
+        # The counts are widened first, since repeated entries are added up.
         entries = table.tocoo()
         table = csr_array((_checked(entries.data, name), (entries.row, entries.col)), shape)
     starts = table.indptr

@@ -9,7 +9,10 @@ from .columns import as_arrow, without_extension
 
 
 def matrix_of_lists(column: Any) -> np.ndarray:
-    """The rows in a column of equally long lists, or of Arrow's 1-D tensors. One chunk is not copied."""
+    """Return the rows in a column of equally long lists, or of Arrow's 1-D tensors.
+
+    One chunk is not copied.
+    """
     pa, compute = imported("pyarrow"), imported("pyarrow.compute")
     column = as_arrow(column)
     if len(getattr(column.type, "shape", ())) > 1:

@@ -3,62 +3,93 @@
 import contextlib
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from .._backends import Array, select_backend
+from .._backends import Array, cpu_backend, imported
 from .._backends.gpu import require_cupy
-from .._backends.items import Items, Numbering
 from .._backends.runtime import Runtime
 from .arrays import as_integers
 from .labeling import MISSING, Labeling, is_ascending
 
-LONGEST_UNHASHED = 256  # labels; fewer do not repay the overhead of the hashing loop
-_CONVERTED_AT_ONCE = 2**20  # objects, between which Ctrl-C gets through
+LONGEST_UNHASHED = 2048  # NumPy sorts fewer labels in well under a millisecond, without loading Arrow.
+_SHORTEST_TASK = 2**16  # Fewer labels do not repay a thread.
+_LONGEST_TASK = 2**22  # Ctrl-C gets through between tasks of this length.
 _SAMPLE = 1024
 
 
-def numbered(parts: Sequence[Items]) -> Numbering:
-    with select_backend("cpu") as cpu:
-        return cpu.number_items(parts)
+def dictionary_encoded(column: Any) -> tuple[np.ndarray, Any]:
+    """Return int32 codes for an Arrow column, with MISSING for nulls, and the Arrow array that they index.
+
+    Each thread encodes a slice. Their dictionaries are then encoded as one, which gives the new codes.
+    """
+    pa, compute, cpu, n = imported("pyarrow"), imported("pyarrow.compute"), cpu_backend(), len(column)
+    column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    length = -(-n // max(1, min(cpu.threads, n // _SHORTEST_TASK), n // _LONGEST_TASK))
+    slices = cpu.map(
+        lambda start: compute.dictionary_encode(column.slice(start, length)), range(0, n, length)
+    )
+    dictionaries = [encoded.chunk(0).dictionary for encoded in slices]
+    united: Any = compute.dictionary_encode(pa.concat_arrays(dictionaries)) if slices[1:] else None
+    firsts, codes = np.cumsum([0, *map(len, dictionaries)]), np.empty(n, np.int32)
+
+    def write(task: int) -> None:
+        start = task * length
+        for chunk in slices[task].chunks:
+            indices = united.indices.slice(firsts[task]).take(chunk.indices) if task else chunk.indices
+            codes[start : start + len(chunk)] = (
+                indices.fill_null(MISSING) if indices.null_count else indices
+            ).to_numpy()
+            start += len(chunk)
+
+    cpu.map(write, range(len(slices)))
+    return codes, dictionaries[0] if united is None else united.dictionary
 
 
 def factorize(array: Array) -> tuple[Array, np.ndarray]:
-    """Codes, and on the host the values that they index. Floats and objects may repeat there."""
+    """Return codes, and on the host the values that they index. Equal floats may have two codes."""
     if not isinstance(array, np.ndarray):
-        # By their bits, since CuPy takes float32 subnormals for 0.
+        # CuPy takes float32 subnormals for 0, so it sorts their bits.
         distinct, codes = require_cupy().unique(array.view(f"u{array.itemsize}"), return_inverse=True)
         return codes, distinct.get().view(array.dtype)
-    if len(array) <= LONGEST_UNHASHED:
+    if len(array) <= LONGEST_UNHASHED or array.itemsize == 0:
         distinct, codes = np.unique(array, return_inverse=True)
         return codes, distinct
-    codes, firsts, _ = numbered([Items.of_array(array)])
-    return codes, array[firsts]
+    pa, size = imported("pyarrow"), array.itemsize
+    kind = getattr(pa, f"uint{8 * size}")() if size in (1, 2, 4, 8) else pa.binary(size)
+    buffer = pa.py_buffer(np.require(array, requirements=["C", "A"]).view(np.uint8))
+    codes, dictionary = dictionary_encoded(pa.Array.from_buffers(kind, len(array), [None, buffer]))
+    return codes, np.frombuffer(dictionary.buffers()[1], array.dtype, len(dictionary))
+
+
+def factorize_identities(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """If the same objects recur, as after `names[codes]`, number them by address, without reading any."""
+    sample = [*objects[:_SAMPLE:2].tolist(), *objects[_SAMPLE :: len(objects) // _SAMPLE + 1].tolist()]
+    if len(objects) <= LONGEST_UNHASHED or len(set(map(id, sample))) >= 0.99 * len(sample):
+        return None
+    codes, addresses = factorize(np.frombuffer(objects.tobytes(), np.uintp))
+    examples = np.empty(len(addresses), np.intp)
+    examples[codes] = np.arange(len(codes))
+    return codes, objects[examples]
 
 
 def encode_floats(array: Array, name: str) -> Labeling:
     if (whole := _as_whole(array)) is not None:
         return Labeling(whole, dtype=array.dtype)
-    if array.itemsize > 8:  # long doubles hold padding, which hashing would read
+    if array.itemsize > 8:  # Long doubles hold padding, which hashing would read.
         return encode_objects(array, name)
     labeling = from_dictionary(*factorize(array), name)
     distinct = labeling.dictionary
     assert distinct is not None
     if len(zeros := np.flatnonzero(distinct == 0)) < 2:
-        return Labeling(labeling.values, distinct + 0, labeling.has_missing)  # -0.0 becomes 0.0
+        return Labeling(labeling.values, distinct + 0, labeling.has_missing)  # Adding 0 turns -0.0 into 0.0.
     positions = np.arange(len(distinct), dtype=np.int32)
     positions[zeros[1] + 1 :] -= 1
     positions[zeros[1]] = zeros[0]
     return Labeling(positions, np.delete(distinct, zeros[1]) + 0).take(labeling.values, labeling.has_missing)
-
-
-def shares_objects(array: np.ndarray) -> bool:
-    """Whether the same objects recur, as after `names[codes]`, so that their identities are worth hashing."""
-    sample = [*array[:_SAMPLE:2].tolist(), *array[_SAMPLE :: len(array) // _SAMPLE + 1].tolist()]
-    return len(set(map(id, sample))) < 0.99 * len(sample)
 
 
 def encode_objects(labels: Collection[Any], name: str) -> Labeling:
@@ -66,9 +97,9 @@ def encode_objects(labels: Collection[Any], name: str) -> Labeling:
     positions: dict[Any, int] = defaultdict(count().__next__)
     codes, found = np.empty(len(labels), np.int32), map(positions.__getitem__, labels)
     try:
-        for start in range(0, len(codes), _CONVERTED_AT_ONCE):
-            part = codes[start : start + _CONVERTED_AT_ONCE]
-            part[:] = np.fromiter(found, np.int32, len(part))
+        for start in range(0, len(codes), _LONGEST_TASK):
+            share = codes[start : start + _LONGEST_TASK]
+            share[:] = np.fromiter(found, np.int32, len(share))
     except TypeError as error:
         raise ValueError(
             f"{name} must be 1-D, with one number or string per sample, but it holds an {error}."
@@ -77,7 +108,10 @@ def encode_objects(labels: Collection[Any], name: str) -> Labeling:
 
 
 def from_dictionary(codes: Array, distinct: np.ndarray, name: str, has_nulls: bool = False) -> Labeling:
-    """Codes into `distinct`, or MISSING if `has_nulls`. Entries such as NaN and None become MISSING too."""
+    """Take codes into `distinct`, or MISSING if `has_nulls`.
+
+    Entries such as NaN and None become MISSING too.
+    """
     keep = ~_is_missing(distinct)
     # Finding the unused categories takes a pass, so it is made only where they could matter.
     if len(distinct) > len(codes) or _problem_with(distinct[keep], name):
@@ -93,25 +127,22 @@ def from_dictionary(codes: Array, distinct: np.ndarray, name: str, has_nulls: bo
 
 
 def _as_whole(array: Array) -> Array | None:
-    """As int32, if that holds every value."""
+    """Return the floats as int32, if that holds every value."""
     if isinstance(array, np.ndarray) and len(array) > LONGEST_UNHASHED:
-        if array.itemsize not in (4, 8):
-            return None
-        with select_backend("cpu") as cpu:
-            return cpu.whole_numbers(array)
+        return cpu_backend().whole_numbers(array) if array.itemsize in (4, 8) else None
     return as_integers(array, np.int32)
 
 
 def _is_missing(distinct: np.ndarray) -> np.ndarray:
     if distinct.dtype != object:
         return distinct != distinct
-    if pandas := sys.modules.get("pandas"):  # pandas.NA refuses to be compared
+    if pandas := sys.modules.get("pandas"):  # pandas.NA refuses to be compared.
         return pandas.isna(distinct)
     return (distinct != distinct) | np.equal(distinct, np.array(None))
 
 
 def _problem_with(distinct: np.ndarray, name: str) -> Exception | None:
-    """The error to raise if these distinct values cannot serve as labels."""
+    """Return the error to raise if these distinct values cannot serve as labels."""
     kinds = set(map(type, distinct)) if distinct.dtype == object else {distinct.dtype.type}
     if any(issubclass(kind, tuple) for kind in kinds):
         return ValueError(f"{name} must be 1-D, with one number or string per sample, but it holds tuples.")

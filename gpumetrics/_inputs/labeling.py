@@ -26,7 +26,7 @@ class Labeling:
 
     __slots__ = ("_dictionary", "dtype", "has_missing", "values")
 
-    is_deferred = False
+    is_unread = False
 
     def __init__(
         self, values: Array, dictionary: Any = None, has_missing: bool = False, dtype: np.dtype | None = None
@@ -40,14 +40,17 @@ class Labeling:
         return len(self.values)
 
     @property
-    def dictionary(self) -> np.ndarray | None:
+    def dictionary(self) -> Any:
         # Strings become Python objects only now, which most scores never need.
         if callable(self._dictionary):
             self._dictionary = self._dictionary()
         return self._dictionary
 
     def take(self, positions: Array, has_nulls: bool = False) -> "Labeling":
-        """The samples at these positions of a labeling on the host. With `has_nulls`, some are MISSING."""
+        """Return the samples at these positions of a labeling on the host.
+
+        With `has_nulls`, some are MISSING.
+        """
         if not self.has_missing and np.array_equal(self.values, np.arange(len(self))):
             return Labeling(positions, self._dictionary, has_nulls)
         lookup = np.append(self.values, MISSING).astype(np.int32)
@@ -56,30 +59,22 @@ class Labeling:
         return Labeling(values, self._dictionary, has_missing)
 
     def reader(self) -> Reader:
-        return functools.partial(_piece, dictionary=self.dictionary, nulls=self.has_missing, dtype=self.dtype)
+        return functools.partial(_block, dictionary=self.dictionary, nulls=self.has_missing, dtype=self.dtype)
 
     @property
     def has_dictionary(self) -> bool:
         return self._dictionary is not None
 
-    def is_missing(self) -> Array | None:
-        """A mask of the samples without a label, or None if there are none."""
-        return self.values == MISSING if self.has_missing else None
+    def count_missing(self) -> int:
+        return int((self.values == MISSING).sum()) if self.has_missing else 0
 
     def labels_of(self, values: np.ndarray) -> np.ndarray:
-        """The user's labels that these values stand for."""
+        """Return the user's labels that these values stand for."""
         dictionary = self.dictionary
         return values.astype(self.dtype, copy=False) if dictionary is None else dictionary[values]
 
-    def sort_order(self, values: np.ndarray) -> np.ndarray | None:
-        """The order that sorts these ascending values by label, or None if they are in it already."""
-        if self._dictionary is None:
-            return None
-        labels = self.labels_of(values)
-        return None if is_ascending(labels) else np.argsort(labels)
-
     def value_of(self, label: Any) -> int | None:
-        """The value that stands for `label`, or None if none can."""
+        """Return the value that stands for `label`, or None if none can."""
         if label is None:
             return None
         dictionary = self.dictionary
@@ -90,15 +85,16 @@ class Labeling:
         return int(label) if is_whole else None  # type: ignore[arg-type]
 
 
-class Deferred(Labeling):
-    """Labels that are too many to encode at once: a Dask array, or a memory map of anything but integers.
+class UnreadLabeling(Labeling):
+    """Holds labels that are too many to encode at once: a Dask array, or a memory map of anything but
+    integers.
 
     The values are the user's own and are not checked yet. Only what `reader` makes of a range is of use.
     """
 
     __slots__ = ("_reader",)
 
-    is_deferred = True
+    is_unread = True
 
     def __init__(self, values: Any, reader: Reader) -> None:
         super().__init__(values)
@@ -114,10 +110,13 @@ def is_ascending(labels: np.ndarray) -> bool:
 
 
 def as_objects(labels: np.ndarray) -> list[Any]:
-    """Labels as Python objects. `tolist` gives bare integers for times that Python's types cannot hold."""
+    """Return labels as Python objects.
+
+    `tolist` gives bare integers for times that Python's types cannot hold.
+    """
     objects = labels.tolist()
     return list(labels) if labels.dtype.kind in "mM" and int in map(type, objects) else objects
 
 
-def _piece(values: Array, start: int, dictionary: Any, nulls: bool, dtype: np.dtype) -> Labeling:
+def _block(values: Array, start: int, dictionary: Any, nulls: bool, dtype: np.dtype) -> Labeling:
     return Labeling(values, dictionary, nulls and bool((values == MISSING).any()), dtype)

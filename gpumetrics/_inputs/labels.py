@@ -11,12 +11,12 @@ import numpy as np
 
 from .._backends import Array, imported
 from .._streaming.dask_graphs import is_dask, with_known_shape
-from .arrays import as_array, is_mapped, on_device_of, refusing_complex, require_same_index
+from .._streaming.stores import is_mapped
+from .arrays import as_array, on_device_of, refusing_complex, require_same_index
 from .columns import (
     as_arrow,
     encode_arrow,
     encode_polars_categories,
-    encode_strings,
     is_arrow_column,
     without_extension,
 )
@@ -25,10 +25,10 @@ from .encoding import (
     encode_floats,
     encode_objects,
     factorize,
+    factorize_identities,
     from_dictionary,
-    shares_objects,
 )
-from .labeling import MISSING, Deferred, Labeling
+from .labeling import MISSING, Labeling, UnreadLabeling
 from .noise import require_noise_type
 
 Missing: TypeAlias = Literal["raise", "drop"]
@@ -36,20 +36,19 @@ Missing: TypeAlias = Literal["raise", "drop"]
 # One label per sample: an array, a tensor, a column of a data frame or a list.
 Labels: TypeAlias = Any
 
-_LONGEST_READ_AT_ONCE = 2**12  # labels of a memory map; their codes fit the smallest workspace
-_LONGEST_UNJOINED = 2**11  # strings; a dict numbers fewer sooner
+_LONGEST_READ_AT_ONCE = 2**12  # The codes of so many labels of a memory map fit the smallest workspace.
 
 
 def read_labels(value: Labels, name: str, missing: Missing = "raise", noise: Any = None) -> Labeling:
-    """`value` as a checked labeling. Integer arrays are not copied, and not even read."""
+    """Return `value` as a checked labeling. Integer arrays are not copied, and not even read."""
     check_missing(missing)
     if not is_out_of_core(value):
         return _read_range(value, 0, name, missing, noise)
     _require_one_dimension(value.shape, name)
     value = with_known_shape(value) if is_dask(value) else value
-    empty = _read_array(np.empty(0, value.dtype), name)  # refuses an unusable dtype at once
+    empty = _read_array(np.empty(0, value.dtype), name)  # This refuses an unusable dtype at once.
     return (
-        Deferred(value, functools.partial(_read_range, name=name, missing=missing, noise=noise))
+        UnreadLabeling(value, functools.partial(_read_range, name=name, missing=missing, noise=noise))
         if len(value)
         else empty
     )
@@ -143,9 +142,8 @@ def _read_array(array: Array, name: str) -> Labeling:
     if kind == "f":
         with on_device_of(array):
             return encode_floats(array, name)
-    if kind == "O" and len(array) > LONGEST_UNHASHED and shares_objects(array):
-        codes, objects = factorize(array)
-        return _read_objects(objects, name).take(codes)
+    if kind == "O" and (shared := factorize_identities(array)):
+        return _read_objects(shared[1], name).take(shared[0])
     if kind == "O":
         return _read_objects(array, name)
     if kind == "T":
@@ -159,35 +157,38 @@ def _read_sequence(labels: Sequence[Any], name: str) -> Labeling:
     """NumPy's own conversion would merge 1 with "1", and 2**63 with its neighbours."""
     if len(labels) == 0:
         return Labeling(np.empty(0, np.int64))
-    if hasattr(labels[0], "__dlpack__"):  # tensors of one element, which hash by identity
+    if hasattr(labels[0], "__dlpack__"):  # Tensors of one element would hash by identity.
         return _read_array(np.array([label.tolist() for label in labels]), name)
     if isinstance(labels[0], int | np.integer) and not isinstance(labels[0], bool):
-        with contextlib.suppress(struct.error, TypeError):  # not all are 64-bit integers
+        with contextlib.suppress(struct.error, TypeError):  # They may not all be 64-bit integers.
             return Labeling(_packed(labels, "q"))
     if isinstance(labels[0], bool) and isinstance(labels, list | tuple):
-        with contextlib.suppress(TypeError, ValueError):  # not all are bytes
+        with contextlib.suppress(TypeError, ValueError):  # They may not all be bytes.
             if (flags := np.frombuffer(bytearray(labels), np.uint8)).max() <= 1:
                 return Labeling(flags, dtype=np.dtype(bool))
     if isinstance(labels[0], float):
         with contextlib.suppress(struct.error, OverflowError), refusing_complex():
             floats = _packed(labels, "d")
-            if not (abs(floats) >= 2**53).any():  # else integers among them may have been rounded
+            if not (abs(floats) >= 2**53).any():  # Larger integers among them may have been rounded.
                 return encode_floats(floats, name)
     return _read_objects(labels, name)
 
 
 def _read_objects(labels: Any, name: str) -> Labeling:
-    is_long = isinstance(labels, list | tuple | np.ndarray) and len(labels) > _LONGEST_UNJOINED
-    if is_long and (strings := encode_strings(labels)) is not None:
-        return strings
+    if len(labels) > LONGEST_UNHASHED and isinstance(labels[0], str):
+        pa = imported("pyarrow")
+        # Arrow refuses most other types beside strings, but takes bytes beside them for a binary column.
+        with contextlib.suppress(pa.ArrowException, UnicodeError):
+            if pa.types.is_string((column := pa.array(labels)).type):
+                return encode_arrow(column, name)
     return encode_objects(labels.tolist() if isinstance(labels, np.ndarray) else labels, name)
 
 
 def _read_variable_strings(array: np.ndarray, name: str) -> Labeling:
-    """NumPy's StringDType, whose layout is private."""
-    if len(array) > _LONGEST_UNJOINED and not hasattr(array.dtype, "na_object"):
+    """Read NumPy's StringDType, whose layout is private."""
+    if len(array) > LONGEST_UNHASHED and not hasattr(array.dtype, "na_object"):
         pa = imported("pyarrow")
-        with contextlib.suppress(pa.ArrowNotImplementedError):  # by older releases
+        with contextlib.suppress(pa.ArrowNotImplementedError):  # Older releases of Arrow lack the type.
             return encode_arrow(pa.array(array), name)
     return _read_objects(array, name)
 
@@ -215,7 +216,7 @@ def _read_pandas(column: Any, name: str) -> Labeling:
 
 
 def _read_arrow(column: Any, name: str) -> Labeling:
-    """An Arrow array, or a column that exports one, as those of Polars do."""
+    """Read an Arrow array, or a column that exports one, as those of Polars do."""
     pa, column = imported("pyarrow"), as_arrow(column)
     if isinstance(column.type, pa.BaseExtensionType):
         return _read_extension(column, name)

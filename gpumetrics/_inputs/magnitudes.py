@@ -6,12 +6,12 @@ from .._backends import Array, Backend
 
 
 def largest_magnitude(backend: Backend, X: Array) -> float:
-    """The largest absolute value in X, which must be finite."""
+    """Return the largest absolute value in X, which must be finite."""
     return max(map(abs, signed_extremes(backend, X)))
 
 
 def signed_extremes(backend: Backend, X: Array) -> tuple[float, float]:
-    """The least and the greatest of 0 and the values in X, which must be finite."""
+    """Return the least and the greatest of 0 and the values in X, which must be finite."""
     if X.size == 0:
         return 0.0, 0.0
     if X.dtype.kind != "f":

@@ -15,9 +15,9 @@ _OURS_WITHOUT_OPTIONS = ("precomputed", "haversine")
 
 
 class Metric(NamedTuple):
-    name: str  # one that we compute, or "scipy"
+    name: str  # This is one that we compute, or "scipy".
     p: float = 2.0
-    function: MetricName = ""  # for SciPy's cdist
+    function: MetricName = ""  # This goes to SciPy's cdist.
     options: dict[str, Any] | None = None
 
 

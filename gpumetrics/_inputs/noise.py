@@ -35,7 +35,10 @@ def require_noise_type(labeling: Labeling, noise: Any, name: str) -> None:
 
 
 def _other_spellings(noise: Any) -> list[Any]:
-    """The same label as text, as bytes or as a number. Columns with gaps are often saved with "-1.0"."""
+    """Return the same label as text, as bytes or as a number.
+
+    Columns with gaps are often saved with "-1.0".
+    """
     if isinstance(noise, Real):
         number = float(noise)
         texts = [str(int(noise)), str(number)] if number.is_integer() else [str(noise)]  # type: ignore[call-overload]

@@ -11,17 +11,16 @@ import numpy as np
 from .._backends import Array, device_of
 from .._backends.memory import memory_cap
 from .._streaming.dask_graphs import is_dask, with_known_shape
-from .._streaming.dask_store import DaskStore
-from .._streaming.rows import Deferred
-from .arrays import as_array, is_mapped, refusing_complex, require_array
+from .._streaming.stores import is_mapped, readable_type
+from .arrays import as_array, refusing_complex, require_array
 from .columns import is_arrow_column
 from .embeddings import matrix_of_lists
 
 # One row per sample: an array, a tensor, a Dask array, a data frame, nested lists or a SciPy sparse matrix.
 Points: TypeAlias = Any
 
-_MOST_ROWS = 2**31 - 256  # a tile past the last row still has 32-bit indexes
-_PACKED_BYTES = 2**15  # of nested lists at a time, which stay in the cache
+_MOST_ROWS = 2**31 - 256  # A tile past the last row then still has 32-bit indexes.
+_PACKED_BYTES = 2**15  # So much of a nested list stays in the cache.
 
 
 def is_sparse(X: object) -> bool:
@@ -29,13 +28,13 @@ def is_sparse(X: object) -> bool:
     return sparse is not None and sparse.issparse(X)
 
 
-def is_narrow(X: Array) -> bool:
-    """Whether float32 holds every value of X's type."""
-    return X.dtype.itemsize <= 2 or X.dtype == np.float32
+def has_few_bits(dtype: np.dtype) -> bool:
+    """Whether float32 holds every value of this type."""
+    return dtype.itemsize <= 2 or readable_type(dtype) == np.float32
 
 
 def read_points(X: Points) -> Array:
-    """X as a real matrix, a `Deferred` one, or CSR without duplicate entries. Its values are not read."""
+    """Return X as a real matrix, a Dask array of known shape, or canonical CSR. Its values are not read."""
     if is_sparse(X):
         return _read_sparse(X)
     if isinstance(X, np.ma.MaskedArray) and X.mask.any():
@@ -43,7 +42,8 @@ def read_points(X: Points) -> Array:
     if is_dask(X):
         return _read_dask(X)
     if isinstance(X, np.ndarray) and _needs_conversion(X.dtype) and (is_mapped(X) or memory_cap()):
-        return Deferred.of(np.asarray(X), _checked_dtype(X))
+        _checked_dtype(X)
+        return np.asarray(X)  # It is converted block by block.
     require_array(X, "X")
     try:
         points = _as_matrix(X)
@@ -61,20 +61,20 @@ def read_points(X: Points) -> Array:
 
 
 def whereabouts(X: Array) -> Array:
-    """An array on the device that holds X, to choose a back end by."""
-    return X.store.sample if isinstance(X, Deferred) else X
+    """Return an array on the device that holds X, to choose a back end by."""
+    return X._meta if is_dask(X) else X
 
 
 def _as_matrix(X: Points) -> Array:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(X, pandas.DataFrame):
-        return X.to_numpy()  # np.asarray would first list the columns' types
+        return X.to_numpy()  # np.asarray would first list the columns' types.
     if _holds_objects(X):
         X = X.to_list()
     elif is_arrow_column(X) and not hasattr(X, "columns"):
         return matrix_of_lists(X)
     if _is_nested_list(X):
-        # Several times as fast as NumPy, which is left to explain what does not pack.
+        # Packing is several times as fast as NumPy, which is left to explain what does not pack.
         with contextlib.suppress(struct.error), refusing_complex():
             return _packed(X)
     return as_array(X, "X")
@@ -95,7 +95,7 @@ def _packed(rows: list[Any]) -> np.ndarray:
 
 
 def _is_nested_list(X: Points) -> bool:
-    """Of lists or tuples, the first of which starts with a plain number."""
+    """Whether X is a list of lists or tuples, the first of which starts with a plain number."""
     if not (type(X) is list and X and set(map(type, X)) <= {list, tuple}):
         return False
     return bool(X[0]) and type(X[0][0]) in (float, int)
@@ -106,18 +106,14 @@ def _needs_conversion(dtype: np.dtype) -> bool:
 
 
 def _checked_dtype(X: Array) -> np.dtype:
-    """The type in which the loops read a dense X."""
+    """Return the type in which the loops read a dense X."""
     _check_form(X)
     if X.shape[0] > _MOST_ROWS or X.shape[1] >= 2**26:
         raise ValueError(f"X may have 2**31 - 256 rows and under 2**26 features, but has shape {X.shape}.")
-    if X.dtype.kind in "bV":
-        return np.dtype(np.uint8 if X.dtype.kind == "b" else np.float32)
-    if X.dtype.itemsize > 8:
-        return np.dtype(np.float64)
-    return X.dtype if X.dtype.isnative else X.dtype.newbyteorder("=")
+    return readable_type(X.dtype)
 
 
-def _read_dask(X: Any) -> Deferred:
+def _read_dask(X: Any) -> Any:
     chunk = X._meta
     if isinstance(chunk, np.ma.MaskedArray) or not (
         isinstance(chunk, np.ndarray) or device_of(chunk) is not None
@@ -127,8 +123,8 @@ def _read_dask(X: Any) -> Deferred:
             "Make them NumPy or CuPy arrays with X.map_blocks."
         )
     X = with_known_shape(X)
-    dtype = _checked_dtype(X)
-    return Deferred.over(DaskStore(X.astype(dtype)), X.shape, dtype)
+    _checked_dtype(X)
+    return X
 
 
 def _check_form(X: Array) -> None:

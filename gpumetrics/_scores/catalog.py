@@ -1,40 +1,53 @@
-"""Every score by name: what it needs, its range, its direction, and for label scores its formula."""
+"""Every score by name: the statistic that it needs, its formula, its range and its direction."""
 
 import difflib
-from collections.abc import Callable, Iterable
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from math import inf
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
+from .._geometry.clustered import ClusteredPoints
+from .._geometry.dispersion import dispersion_by_cluster, total_dispersion
+from .._geometry.dunn.extent import extent
+from .._geometry.silhouette.sharing import share_silhouettes
+from .._geometry.silhouette.values import mean_silhouette
 from .._tables.expected_mi import chance
 from .._tables.matching import Hits, majority_hits, matched_hits
 from .._tables.tables import BCubed, Tables, bcubed, entropies, pair_counts
-from . import information, pairs
+from . import geometric, information, pairs
 
 
 class Score(NamedTuple):
+    """A score is a formula of a statistic, which other scores may share.
+
+    The statistic of a label score takes `Tables`, and has a value for each. That of a point score takes
+    `ClusteredPoints`.
+    """
+
     name: str
     low: float
     high: float
-    statistic: Callable[[Tables], list[Any]] | None = None  # one value per table; None for scores of X
-    formula: Callable[..., float] | None = None  # of one such value
+    statistic: Callable[[Any], Any]
+    formula: Callable[..., float]
     higher_is_better: bool = True
-    rewards_discarding: bool = False  # improves as samples are declared noise
-    is_symmetric: bool = False  # in the two labelings
-    of_equals: float | None = None  # its value for equal partitions, if that is always the same
-    is_averaged: bool = False  # the formula takes `average_method` too
-    is_euclidean: bool = False  # exists for no other metric
-
-    @property
-    def needs(self) -> Literal["labels_true", "X"]:
-        return "X" if self.statistic is None else "labels_true"
+    rewards_discarding: bool = False  # The score improves as samples are declared noise.
+    needs: Literal["labels_true", "X"] = "labels_true"
+    is_symmetric: bool = False  # The two labelings may change places.
+    of_equals: float | None = None  # All equal partitions have this score.
+    is_averaged: bool = False  # The formula takes `average_method` too.
+    is_euclidean: bool = False  # The score is built on centroids, and needs no pairs of points.
+    share: Callable[[Sequence[ClusteredPoints]], None] | None = (
+        None  # This may compute many statistics at once.
+    )
 
     def of(self, tables: Tables, average_method: str = "arithmetic") -> list[float]:
-        """A label score of each table."""
-        assert self.statistic is not None and self.formula is not None
         if self.is_averaged:
             return [self.formula(value, average_method) for value in tables.get(self.statistic)]
         return list(map(self.formula, tables.get(self.statistic)))
+
+    def of_points(self, clustered: ClusteredPoints) -> float:
+        return self.formula(clustered.get(self.statistic))
 
 
 def _share_right(hits: Hits) -> float:
@@ -45,55 +58,36 @@ def _bcubed_f1(means: BCubed) -> float:
     return information.weighted_harmonic_mean(*means)
 
 
-_nmi, _ami = information.normalized_mutual_information, information.adjusted_mutual_information
+_symmetric = functools.partial(Score, is_symmetric=True)
+_lenient = functools.partial(Score, rewards_discarding=True)
+_averaged = functools.partial(_symmetric, is_averaged=True, of_equals=1)
+_of_centroids = functools.partial(_lenient, needs="X", is_euclidean=True)
 
 _SCORES = (
-    Score(
-        "mi", 0, inf, entropies, information.mutual_information, rewards_discarding=True, is_symmetric=True
-    ),
-    Score(
-        "nmi",
-        0,
-        1,
-        entropies,
-        _nmi,
-        is_symmetric=True,
-        is_averaged=True,
-        rewards_discarding=True,
-        of_equals=1,
-    ),
-    Score("ami", -inf, 1, chance, _ami, is_symmetric=True, is_averaged=True, of_equals=1),
-    Score(
-        "vi", 0, inf, entropies, information.variation_of_information, False, is_symmetric=True, of_equals=0
-    ),
-    Score("homogeneity", 0, 1, entropies, information.homogeneity, rewards_discarding=True, of_equals=1),
+    _symmetric("mi", 0, inf, entropies, information.mutual_information, rewards_discarding=True),
+    _averaged("nmi", 0, 1, entropies, information.normalized_mutual_information, rewards_discarding=True),
+    _averaged("ami", -inf, 1, chance, information.adjusted_mutual_information),
+    _symmetric("vi", 0, inf, entropies, information.variation_of_information, False, of_equals=0),
+    _lenient("homogeneity", 0, 1, entropies, information.homogeneity, of_equals=1),
     Score("completeness", 0, 1, entropies, information.completeness, of_equals=1),
-    Score(
-        "v_measure",
-        0,
-        1,
-        entropies,
-        information.v_measure,
-        is_symmetric=True,
-        rewards_discarding=True,
-        of_equals=1,
-    ),
-    Score("rand", 0, 1, pair_counts, pairs.rand, is_symmetric=True, of_equals=1),
-    Score("ari", -0.5, 1, pair_counts, pairs.adjusted_rand, is_symmetric=True, of_equals=1),
-    Score("jaccard", 0, 1, pair_counts, pairs.jaccard, is_symmetric=True),
-    Score("fowlkes_mallows", 0, 1, pair_counts, pairs.fowlkes_mallows, is_symmetric=True),
-    Score("pair_precision", 0, 1, pair_counts, pairs.precision, rewards_discarding=True),
+    _symmetric("v_measure", 0, 1, entropies, information.v_measure, rewards_discarding=True, of_equals=1),
+    _symmetric("rand", 0, 1, pair_counts, pairs.rand, of_equals=1),
+    _symmetric("ari", -0.5, 1, pair_counts, pairs.adjusted_rand, of_equals=1),
+    _symmetric("jaccard", 0, 1, pair_counts, pairs.jaccard),
+    _symmetric("fowlkes_mallows", 0, 1, pair_counts, pairs.fowlkes_mallows),
+    _lenient("pair_precision", 0, 1, pair_counts, pairs.precision),
     Score("pair_recall", 0, 1, pair_counts, pairs.recall),
-    Score("pair_f1", 0, 1, pair_counts, pairs.f1, is_symmetric=True),
-    Score("purity", 0, 1, majority_hits, _share_right, rewards_discarding=True, of_equals=1),
-    Score("accuracy", 0, 1, matched_hits, _share_right, is_symmetric=True, of_equals=1),
-    Score("bcubed_precision", 0, 1, bcubed, attrgetter("precision"), rewards_discarding=True, of_equals=1),
+    _symmetric("pair_f1", 0, 1, pair_counts, pairs.f1),
+    _lenient("purity", 0, 1, majority_hits, _share_right, of_equals=1),
+    _symmetric("accuracy", 0, 1, matched_hits, _share_right, of_equals=1),
+    _lenient("bcubed_precision", 0, 1, bcubed, attrgetter("precision"), of_equals=1),
     Score("bcubed_recall", 0, 1, bcubed, attrgetter("recall"), of_equals=1),
-    Score("bcubed_f1", 0, 1, bcubed, _bcubed_f1, is_symmetric=True, of_equals=1),
-    Score("silhouette", -1, 1),
-    Score("davies_bouldin", 0, inf, higher_is_better=False, rewards_discarding=True, is_euclidean=True),
-    Score("calinski_harabasz", 0, inf, rewards_discarding=True, is_euclidean=True),
-    Score("dunn", 0, inf, rewards_discarding=True),
+    _symmetric("bcubed_f1", 0, 1, bcubed, _bcubed_f1, of_equals=1),
+    # A sweep computes these in this order, so that Calinski-Harabasz can reuse the pass of Davies-Bouldin.
+    Score("silhouette", -1, 1, mean_silhouette, float, needs="X", share=share_silhouettes),
+    _of_centroids("davies_bouldin", 0, inf, dispersion_by_cluster, geometric.davies_bouldin, False),
+    _of_centroids("calinski_harabasz", 0, inf, total_dispersion, geometric.calinski_harabasz),
+    _lenient("dunn", 0, inf, extent, geometric.dunn, needs="X"),
 )
 
 CATALOG = {score.name: score for score in _SCORES}
@@ -103,7 +97,7 @@ DEFAULT_POINT_SCORES = ("silhouette", "davies_bouldin", "calinski_harabasz")
 
 
 def find_score(name: object, argument: str, among: Iterable[str] = CATALOG) -> Score:
-    """The score called `name`, which the caller passed as `argument`."""
+    """Return the score called `name`, which the caller passed as `argument`."""
     known = list(among)
     if isinstance(name, str) and name in known:
         return CATALOG[name]

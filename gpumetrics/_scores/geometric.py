@@ -26,7 +26,7 @@ def dunn(extent: Extent) -> float:
 
 
 def why_undefined(n_clusters: int, n_clustered: int, n_samples: int) -> str | None:
-    """Why no score of X exists for a clustering, or None if they do."""
+    """Say why no point score exists for a clustering. Return None if they do."""
     if 2 <= n_clusters < n_clustered:
         return None
     reason = f"Number of labels is {n_clusters}. Valid values are 2 to n_samples - 1 (inclusive)"

@@ -85,7 +85,7 @@ def adjusted_mutual_information(chance: Chance, average_method: str) -> float:
     h, expected = chance
     if not variation_of_information(h):
         return 1.0
-    if not expected:  # one side is a single cluster or all singletons, so shuffling changes nothing
+    if not expected:  # One side is a single cluster or all singletons, so shuffling changes nothing.
         return 0.0
     return (expected - min(h.true_given_pred, h.pred_given_true)) / (expected + _excess(h, average_method))
 
@@ -96,6 +96,6 @@ def _excess(h: Entropies, average_method: str) -> float:
 
 
 def _less(entropy: float, conditional: float) -> float:
-    """The difference, or 0 if it is only their rounding, as it is for independent labelings."""
+    """Return the difference, or 0 if it is only their rounding, as it is for independent labelings."""
     difference = entropy - conditional
     return difference if difference > 4 * sys.float_info.epsilon * entropy else 0.0

@@ -10,7 +10,7 @@ from .._backends.label_loops import COLUMN_NOISE, COLUMNS, SAMPLES
 from .._inputs.clusterings import Clusterings
 from .._inputs.labeling import Labeling
 from .._tables.axes import counting_seconds
-from .._tables.sweep import tables_against, tables_between
+from .._tables.sweep import sweep_tables
 from .catalog import Score
 
 
@@ -18,9 +18,9 @@ class Sweep(NamedTuple):
     """Every array has one entry per clustering."""
 
     scores: dict[str, np.ndarray]
-    n_clusters: np.ndarray  # among the scored samples, noise not counted
-    coverage: np.ndarray  # the share of all samples that were scored as members of a cluster
-    reasons: dict[int, str]  # by index, why a clustering's scores are NaN
+    n_clusters: np.ndarray  # These are the clusters among the scored samples, without noise.
+    coverage: np.ndarray  # This share of all samples were scored as members of a cluster.
+    reasons: dict[int, str]  # These say, by index, why a clustering's scores are NaN.
 
 
 def score_against_truth(
@@ -35,13 +35,14 @@ def score_against_truth(
     m, n = len(clusterings.names), clusterings.n_samples
     values = {score.name: np.empty(m) for score in scores}
     n_clusters, scored, noisy = np.empty((3, m), np.int64)
-    for indexes, tables in tables_against(backend, truth, clusterings, noise):
+    pairs = np.stack([np.zeros(m, int), np.arange(m)], axis=1)
+    for indexes, tables in sweep_tables(backend, Clusterings([0], n, [truth]), clusterings, pairs, noise):
         for score in scores:
             values[score.name][indexes] = score.of(tables, average_method)
         n_clusters[indexes], scored[indexes], noisy[indexes] = map(
             tables.total, (COLUMNS, SAMPLES, COLUMN_NOISE)
         )
-        del tables  # so that the next batch reuses its memory, which is then mapped and in the cache
+        del tables  # The next batch then reuses its memory, which is mapped and in the cache.
     [unscored] = (scored == 0).nonzero()
     for column in values.values():
         column[unscored] = np.nan
@@ -66,9 +67,11 @@ def score_all_pairs(
     first, second = is_counted.nonzero()
     backend.progress.expect(counting_seconds(len(first), n))
     values = np.empty(len(first))
-    for indexes, tables in tables_between(backend, clusterings, first, second, noise):
+    for indexes, tables in sweep_tables(
+        backend, clusterings, clusterings, np.stack([first, second], axis=1), noise
+    ):
         values[indexes] = np.where(tables.total(SAMPLES) > 0, score.of(tables, average_method), np.nan)
         del tables
-    matrix[second, first] = values  # the lower triangle of a symmetric score
+    matrix[second, first] = values  # This fills the lower triangle of a symmetric score.
     matrix[first, second] = values
     return matrix

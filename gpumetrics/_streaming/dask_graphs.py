@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from .._warnings import local_filter
 
-Delayed: TypeAlias = Any  # Dask is optional
+Delayed: TypeAlias = Any  # Dask is optional.
 
 _FAN_IN = 8
 
 
 class Chunk(NamedTuple):
     rows: slice
-    parts: tuple[Delayed, ...]  # these rows of each array, with all their columns
+    blocks: tuple[Delayed, ...]  # Each holds these rows of one array, with all their columns.
 
 
 def is_dask(value: object) -> bool:
@@ -30,27 +30,29 @@ def with_known_shape(array: Any) -> Any:
 
 
 def aligned_chunks(*arrays: Any) -> list[Chunk]:
-    """Arrays of one length, cut wherever any of the Dask arrays among them is. No chunk is empty.
+    """Cut arrays of one length wherever any of the Dask arrays among them is cut. No chunk is empty.
 
     Other arrays are sliced here and travel with the tasks.
     """
     ends = {end for array in filter(is_dask, arrays) for end in accumulate(array.chunks[0], initial=0)}
-    spans = [slice(*pair) for pair in pairwise(sorted(ends))]
-    if not spans:
+    cuts = [slice(*pair) for pair in pairwise(sorted(ends))]
+    if not cuts:
         return []
-    parts = [_cut(array, spans) for array in arrays]
-    return list(map(Chunk, spans, zip(*parts, strict=True)))
+    blocks = [_cut(array, cuts) for array in arrays]
+    return list(map(Chunk, cuts, zip(*blocks, strict=True)))
 
 
 def constant(value: Any) -> Delayed:
-    """`value` as a task: sent once however many tasks take it, and neither searched nor hashed."""
+    """Wrap `value` as a task, which is sent once however many tasks take it, and is never searched
+    or hashed.
+    """
     import dask
 
     return dask.delayed(value, traverse=False, pure=False)
 
 
 def task(function: Callable[..., Any], *inputs: Any, **settings: Any) -> Delayed:
-    """`function(*inputs, **settings)`, later. Only `inputs` are searched for other tasks."""
+    """Delay `function(*inputs, **settings)`. Only `inputs` are searched for other tasks."""
     import dask
 
     return dask.delayed(functools.partial(function, **settings), pure=False)(*inputs)
@@ -66,7 +68,7 @@ def compute(*tasks: Delayed) -> tuple[Any, ...]:
 
 
 def merge_in_tree(merge: Callable[[Any, Any], Any], tasks: Sequence[Delayed]) -> Delayed:
-    """One task for the merged results of at least one task. Neighbours merge, in a fixed order."""
+    """Return one task for the merged results of at least one task. Neighbours merge, in a fixed order."""
     while len(tasks) > 1:
         groups = (tasks[start : start + _FAN_IN] for start in range(0, len(tasks), _FAN_IN))
         tasks = [task(_merged, *group, merge=merge) for group in groups]
@@ -80,9 +82,9 @@ def _merged(*values: Any, merge: Callable[[Any, Any], Any]) -> Any:
     return merge(_merged(*values[:half], merge=merge), _merged(*values[half:], merge=merge))
 
 
-def _cut(array: Any, spans: list[slice]) -> list[Delayed]:
+def _cut(array: Any, cuts: list[slice]) -> list[Delayed]:
     if not is_dask(array):
-        return [constant(array[span]) for span in spans]
-    lengths = tuple(span.stop - span.start for span in spans)
+        return [constant(array[rows]) for rows in cuts]
+    lengths = tuple(rows.stop - rows.start for rows in cuts)
     # Optimised on its own, each array would repeat the work that it shares with the others.
     return list(array.rechunk((lengths, *array.shape[1:])).to_delayed(optimize_graph=False).ravel())

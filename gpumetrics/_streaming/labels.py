@@ -1,72 +1,67 @@
-"""Runs over labelings one range of samples at a time: as Dask tasks, or in turn from memory maps."""
+"""Reads labels in blocks: as jobs of a store if they need encoding, or through the workspace if not."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias, TypeVar
+from typing import Any
 
-from .._backends import Array, Backend, BackendName, select_backend, thread_limit
-from .._inputs.labeling import Labeling, Reader
-from .._tables.contingency import merge_in_turn
-from . import dask_graphs
+from .._backends import Array, Backend
+from .dask_store import store_of
+from .stores import Job, Store, is_mapped
 
-Result = TypeVar("Result")
-Step: TypeAlias = Callable[[Backend, list[Labeling]], Result]  # of one piece of each labeling
-
-_BYTES_PER_LABEL = 16  # its code, and the temporaries of numbering and counting it
+_BYTES_PER_LABEL = 12  # A label's code takes four, and the rest is for numbering and counting it.
 
 
-def each_piece(backend: Backend, labelings: Sequence[Labeling], step: Step[Result]) -> Iterator[Result]:
-    """The result of every piece, in order."""
-    if not _has_dask(labelings):
-        return _in_turn(backend, labelings, step)
-    return iter(dask_graphs.task(list, _as_tasks(backend, labelings, step)).compute())
+def is_streamed(backend: Backend, labeling: Any, copies: int = 1) -> bool:
+    """Whether a labeling is unread, or a memory map with more codes in its copies than the
+    workspace holds.
+    """
+    return labeling.is_unread or (
+        4 * copies * len(labeling) > backend.workspace and is_mapped(labeling.values)
+    )
 
 
-def merged_pieces(
+def label_jobs(backend: Backend, labelings: Sequence[Any], function: Any) -> tuple[Store, Iterator[Job]]:
+    """Return a store, and jobs that call `function(backend, *blocks)` with a labeling for each block."""
+    store = store_of(*(labeling.values for labeling in labelings))
+    sample_bytes = sum(_BYTES_PER_LABEL + 2 * each.values.itemsize * each.is_unread for each in labelings)
+    call = functools.partial(_read_and_call, [labeling.reader() for labeling in labelings], function)
+    return store, (Job(rows, call, (rows.start,)) for rows in store.blocks(backend.workspace // sample_bytes))
+
+
+def _read_and_call(
+    readers: list[Any],
+    function: Callable[..., Any],
     backend: Backend,
-    labelings: Sequence[Labeling],
-    step: Step[Result],
-    merge: Callable[[Result, Result], Result],
-    size: Callable[[Result], int],
-) -> Result:
-    if not _has_dask(labelings):
-        return merge_in_turn(merge, _in_turn(backend, labelings, step), size)
-    return dask_graphs.merge_in_tree(merge, _as_tasks(backend, labelings, step)).compute()
-
-
-def _has_dask(labelings: Sequence[Labeling]) -> bool:
-    return any(dask_graphs.is_dask(labeling.values) for labeling in labelings)
-
-
-def _in_turn(backend: Backend, labelings: Sequence[Labeling], step: Step[Result]) -> Iterator[Result]:
-    sample_bytes = sum(_BYTES_PER_LABEL + 2 * labeling.values.itemsize for labeling in labelings)
-    length = max(1, backend.workspace // sample_bytes)
-    for start in range(0, len(labelings[0]), length):
-        yield step(backend, [each.reader()(each.values[start : start + length], start) for each in labelings])
-
-
-def _as_tasks(
-    backend: Backend, labelings: Sequence[Labeling], step: Step[Result]
-) -> list[dask_graphs.Delayed]:
-    readers = dask_graphs.constant([labeling.reader() for labeling in labelings])
-    run = functools.partial(_run_task, step=step, name=backend.requested, cap=backend.cap)
-    return [
-        dask_graphs.task(run, readers, list(parts), start=rows.start)
-        for rows, parts in dask_graphs.aligned_chunks(*(labeling.values for labeling in labelings))
-    ]
-
-
-def _run_task(
-    readers: list[Reader],
-    parts: list[Array],
+    blocks: list[Array],
+    _: None,
     start: int,
-    step: Step[Result],
-    name: BackendName,
-    cap: int | None,
-) -> Result:
-    with thread_limit(1):  # The scheduler fills the cores with other tasks.
-        pieces = [read(part, start) for read, part in zip(readers, parts, strict=True)]
-        chosen = select_backend(name, *(piece.values for piece in pieces))
-        chosen.cap = cap or chosen.cap
-        with chosen:
-            return step(chosen, pieces)
+) -> Any:
+    return function(backend, *(read(block, start) for read, block in zip(readers, blocks, strict=True)))
+
+
+def stack_blocks(
+    backend: Backend, *stacks: Array, longest: int = 2**62, seconds: float = 0.0
+) -> Iterator[tuple[slice, Sequence[Array]]]:
+    """Yield ranges of samples, with those columns of each stack of integers as the loops need them.
+
+    Stacks that are strided or live elsewhere, such as a memory map read by a GPU, pass through the workspace.
+    Each sample advances the progress bar by `seconds`.
+    """
+    n = stacks[0].shape[1]
+    if all(len(stack) == 1 for stack in stacks):  # A range of several rows would have to be copied.
+        longest = min(longest, backend.samples_per_step)
+    if n > longest or not all(is_in_place(backend, stack) for stack in stacks):
+        copied = sum(len(s) * s.itemsize for s in stacks if len(s) > 1 or not is_in_place(backend, s))
+        longest = min(longest, max(1, backend.workspace // (2 * copied))) if copied else longest
+    for start in range(0, n, longest):
+        samples = slice(start, min(n, start + longest))
+        yield samples, [in_place(backend, stack[:, samples]) for stack in stacks]
+        backend.progress.advance(seconds * (samples.stop - start))
+
+
+def is_in_place(backend: Backend, values: Array) -> bool:
+    return isinstance(values, backend.xp.ndarray) and values.flags.c_contiguous
+
+
+def in_place(backend: Backend, values: Array) -> Array:
+    return values if is_in_place(backend, values) else backend.xp.ascontiguousarray(backend.asarray(values))

@@ -1,1 +1,1 @@
-"""Tables, moments and distances: planned once, run on either back end."""
+"""The statistics of labels: contingency tables, and the sums over them."""

@@ -15,7 +15,7 @@ from .tables import FEW_SIZES, Entropies, Tables, entropies
 
 class Chance(NamedTuple):
     observed: Entropies
-    conditional: float  # the expectation of the smaller of the two conditional entropies
+    conditional: float  # This is the expectation of the smaller of the two conditional entropies.
 
 
 class _Profile(NamedTuple):
@@ -53,7 +53,7 @@ def _expected_conditional_entropies(tables: Tables, given_sides: np.ndarray) -> 
 def _profile(tables: Tables) -> _Profile:
     backend, layout = tables.backend, tables.cells.layout
     ends = layout[:, [field.HEIGHT, field.WIDTH]].cumsum()
-    # Few are sorted sooner than a GPU would be told to.
+    # The host sorts a few sizes sooner than a GPU would be told to.
     xp, margins = (
         (backend.xp, tables.margins) if ends[-1] > FEW_SIZES else (np, backend.to_host(tables.margins))
     )

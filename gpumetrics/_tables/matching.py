@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from .._backends import cpu_backend
 from .._backends.label_loops import COLUMN_NOISE, SAMPLES, Matching
 from .tables import Tables
 
@@ -23,4 +24,6 @@ def matched_hits(tables: Tables) -> list[Hits]:
 
 
 def best_matching(tables: Tables) -> Matching:
-    return tables.backend.match(tables.cells.layout, *tables.occupied())
+    """Each step of the search depends on the last, so it runs on the CPU for every back end."""
+    keys, counts = map(tables.backend.to_host, tables.occupied())
+    return cpu_backend().match(tables.cells.layout, keys, counts)

@@ -15,8 +15,8 @@ class Scattered(NamedTuple):
 
     label: Hashable
     size: int
-    strays: int  # samples outside its largest part
-    parts: dict[Hashable, int]  # samples by their label on the other side, largest first
+    strays: int  # This many samples are outside its largest part.
+    parts: dict[Hashable, int]  # These count its samples by their label on the other side, largest first.
 
 
 def most_scattered(
@@ -27,7 +27,7 @@ def most_scattered(
     labels: tuple[np.ndarray, np.ndarray],
     limit: int,
 ) -> list[Scattered]:
-    """From the occupied cells, as indexes into the groups' and the parts' `labels`. Ties go by label."""
+    """Rank the groups, given the occupied cells as indexes into the two sides' `labels`. Ties go by label."""
     sizes, largest = np.zeros((2, len(labels[0])), np.int64)
     np.add.at(sizes, groups, counts)
     np.maximum.at(largest, groups, np.where(are_singletons, 1, counts))

@@ -8,127 +8,140 @@ import numpy as np
 
 from .._backends import Array, Backend
 from .._backends.label_loops import SAMPLES, SPAN
-from .._inputs.arrays import is_mapped
 from .._inputs.clusterings import Clusterings
-from .._inputs.labeling import Labeling
-from .axes import Axes, Stack, find_axes, is_in_place, narrowed, without_gaps
-from .contingency import BYTES_PER_KEY, count_tables, gaps_may_matter, most_dense_cells
-from .counting import is_streamed, tables_one_by_one
+from .._streaming.batching import batches
+from .._streaming.labels import is_in_place, is_streamed
+from .._streaming.stores import is_mapped
+from .axes import Axes, Stack, find_axes, stacked
+from .contingency import BYTES_PER_KEY, count_pair, count_tables, most_dense_cells
+from .counting import named_tables, table_of
+from .renumbering import without_gaps
 from .tables import Tables
 
-_WORTH_NARROWING = 12  # readings of the truth, to repay copying it into a smaller dtype
-_BYTES_COPIED_PER_SAMPLE = 16  # in the time that counting one sample takes
-_MOST_TABLES = 2**14  # in a batch, since each becomes a few Python objects
-_MOST_SAMPLES = 2**32  # over all tables of a batch, so that progress shows
+_WORTH_STACKING = 12  # So many readings of the truth repay copying it into a smaller dtype.
+_BYTES_COPIED_PER_SAMPLE = 16  # This many are copied in the time that counting one sample takes.
+_MOST_TABLES = 2**14  # Each table of a batch becomes a few Python objects.
+_MOST_SAMPLES = 2**32  # With more over all tables of a batch, progress would not show.
+_TABLES_PER_PASS = 32  # The tables of unread labelings are all held until their pass ends.
 
 
-def tables_against(
-    backend: Backend, truth: Labeling, clusterings: Clusterings, noise: Any
+def sweep_tables(
+    backend: Backend, truths: Clusterings, clusterings: Clusterings, pairs: np.ndarray, noise: Any
 ) -> Iterator[tuple[np.ndarray, Tables]]:
-    """Batches of tables, with the index of each one's clustering. A later table replaces an earlier one."""
-    m = len(clusterings.names)
-    if m == 1 or is_streamed(backend, truth) or _any_streamed(backend, clusterings, copies=1):
-        labelings = [truth, *map(clusterings.labeling, range(m))]
-        pairs = np.stack([np.zeros(m, int), np.arange(1, m + 1)], axis=1)
-        yield from tables_one_by_one(backend, labelings, pairs, noise, None)
+    """Yield batches of tables with their rows in `pairs`, each of which indexes a truth and a clustering.
+
+    If both sides are the same object, the truths have noise too. A later table replaces an earlier one.
+    """
+    true_noise = noise if truths is clusterings else None
+    if (
+        len(pairs) == 1
+        or _is_streamed(backend, truths, len(truths.names))
+        or _is_streamed(backend, clusterings, 1)
+    ):
+        yield from _one_by_one(backend, truths, clusterings, pairs, noise, true_noise)
         return
-    is_narrowed = m >= _WORTH_NARROWING and truth.values.itemsize > 1
-    rows = without_gaps(backend, find_axes(backend, Stack.of(truth), not (is_narrowed or truth.has_missing)))
-    rows = narrowed(backend, [rows]) if is_narrowed else rows
-    for indexes, stack in _stacks(backend, clusterings, noise):
-        columns = find_axes(backend, stack, may_guess=not (truth.has_missing or any(stack.has_missing)))
-        is_short = np.zeros(len(indexes), bool)
-        for chosen, tables in _against(backend, rows, columns, np.arange(len(indexes))):
-            is_short[chosen] = tables.total(SAMPLES) < clusterings.n_samples
-            yield indexes[chosen], tables
-            del tables
-        if (rows.is_guess or columns.is_guess) and is_short.any():
-            rows = without_gaps(backend, find_axes(backend, Stack.of(truth))) if rows.is_guess else rows
-            for chosen, tables in _against(
-                backend, rows, find_axes(backend, stack), np.flatnonzero(is_short)
-            ):
-                yield indexes[chosen], tables
+    rows = _truth_axes(backend, truths, true_noise, is_read_often=len(pairs) >= _WORTH_STACKING)
+    stacks = (
+        (members, find_axes(backend, stack, may_guess=not truths.may_have_missing)[0])
+        for members, stack in _stacks(backend, clusterings, noise)
+    )
+    for members, columns in [(np.arange(len(truths.names)), rows)] if truths is clusterings else stacks:
+        places = np.full(len(clusterings.names), -1)
+        places[members] = np.arange(len(members))
+        [wanted] = (places[pairs[:, 1]] >= 0).nonzero()
+        for chosen, tables in _counted(backend, rows, columns, pairs[wanted, 0], places[pairs[wanted, 1]]):
+            is_short = (tables.total(SAMPLES) < clusterings.n_samples) & (rows.is_guess or columns.is_guess)
+            yield wanted[chosen], tables
+            del tables  # The next batch then reuses its memory, which is mapped and in the cache.
+            for index in wanted[chosen][is_short].tolist():
+                true, pred = truths.labeling(pairs[index, 0]), clusterings.labeling(pairs[index, 1])
+                yield np.array([index]), table_of(backend, true, pred, noise, true_noise)
 
 
-def tables_between(
-    backend: Backend, clusterings: Clusterings, first: np.ndarray, second: np.ndarray, noise: Any
-) -> Iterator[tuple[np.ndarray, Tables]]:
-    """Batches of the tables of clusterings first[i] and second[i], with their i. Both sides have noise."""
-    m = len(clusterings.names)
-    if len(first) == 1 or _any_streamed(backend, clusterings, copies=m):
-        labelings = list(map(clusterings.labeling, range(m)))
-        yield from tables_one_by_one(backend, labelings, np.stack([first, second], axis=1), noise, noise)
-        return
-    indexes, parts = [], []
-    for members, stack in _stacks(backend, clusterings, noise):
-        axes = find_axes(backend, stack)
-        indexes.append(members)
-        # Only a table that cannot be dense repays a look for gaps.
-        if axes.fields[:, SPAN].max() ** 2 <= most_dense_cells(backend, clusterings.n_samples):
-            parts.append(axes)
-        else:
-            parts += [without_gaps(backend, axes.row(index)) for index in range(len(members))]
-    axes = narrowed(backend, parts)
-    fields = axes.fields[np.argsort(np.concatenate(indexes))]
-    spans = fields[:, SPAN]
-    for chosen in _batches(backend, spans[first] * spans[second], clusterings.n_samples):
-        yield chosen, count_tables(backend, axes, axes, fields[first[chosen]], fields[second[chosen]])
-
-
-def _any_streamed(backend: Backend, clusterings: Clusterings, copies: int) -> bool:
+def _is_streamed(backend: Backend, clusterings: Clusterings, copies: int) -> bool:
     return any(
         is_streamed(backend, each, copies) for each in clusterings.labelings or [clusterings.labeling(0)]
     )
 
 
-def _against(
-    backend: Backend, rows: Axes, columns: Axes, wanted: np.ndarray
+def _one_by_one(
+    backend: Backend, truths: Clusterings, clusterings: Clusterings, pairs: np.ndarray, *noises: Any
 ) -> Iterator[tuple[np.ndarray, Tables]]:
-    n = rows.values.shape[1]
-    if len(columns.fields) == 1 and rows.span * columns.span <= n:
-        yield wanted, count_tables(backend, rows, columns, rows.fields, columns.fields)  # nothing to plan
+    sides = [truths] if truths is clusterings else [truths, clusterings]
+    labelings = [side.labeling(index) for side in sides for index in range(len(side.names))]
+    pairs = pairs + np.array([0, len(labelings) - len(clusterings.names)])
+    if not any(labeling.is_unread for labeling in labelings):
+        for index, (true, pred) in enumerate(pairs.tolist()):
+            yield np.array([index]), table_of(backend, labelings[true], labelings[pred], *noises)
         return
-    cells = rows.span * columns.fields[wanted, SPAN]
-    if n >= backend.samples_per_call:
-        # Long enough to repay a call each, so those that cannot be dense get the chance to lose their gaps.
-        is_large = cells > most_dense_cells(backend, n)
-        for index in wanted[is_large]:
-            alone = columns.row(index)
-            alone = without_gaps(backend, alone) if gaps_may_matter(backend, rows, alone) else alone
-            yield np.array([index]), count_tables(backend, rows, alone, rows.fields, alone.fields)
-        wanted, cells = wanted[~is_large], cells[~is_large]
-    for batch in _batches(backend, cells, n):
-        row_fields = rows.fields.repeat(len(batch), axis=0)
-        yield wanted[batch], count_tables(backend, rows, columns, row_fields, columns.fields[wanted[batch]])
+    for start in range(0, len(pairs), _TABLES_PER_PASS):
+        needed, local = np.unique(pairs[start : start + _TABLES_PER_PASS], return_inverse=True)
+        for index, table in enumerate(
+            named_tables(backend, [labelings[i] for i in needed], local.tolist()), start
+        ):
+            yield np.array([index]), table.tables(backend, *noises)
 
 
-def _batches(backend: Backend, cells: np.ndarray, n: int) -> Iterator[np.ndarray]:
-    """Indexes of tables to count together: all dense or all sparse, and within a share of the workspace."""
+def _truth_axes(backend: Backend, truths: Clusterings, noise: Any, is_read_often: bool) -> Axes:
+    """Return all truths as one stack, without gaps where those could make a table sparse."""
+    indexes, members, is_single = [], [], len(truths.names) == 1
+    for own, stack in _stacks(backend, truths, noise):
+        [axes] = find_axes(backend, stack, may_guess=is_single and not is_read_often)
+        is_dense = not is_single and axes.fields[:, SPAN].max() ** 2 <= most_dense_cells(
+            backend, truths.n_samples
+        )
+        members += (
+            [axes] if is_dense else [without_gaps(backend, axes.row(index)) for index in range(len(own))]
+        )
+        indexes.append(own)
+    if is_single and not (is_read_often and members[0].values.itemsize > 1):
+        return members[0]
+    axes = stacked(backend, members)
+    return axes._replace(fields=axes.fields[np.argsort(np.concatenate(indexes))])
+
+
+def _counted(
+    backend: Backend, rows: Axes, columns: Axes, first: np.ndarray, second: np.ndarray
+) -> Iterator[tuple[np.ndarray, Tables]]:
+    """Count axis first[i] against second[i], in batches that are all dense or all sparse, and yield
+    their i.
+    """
+    n = rows.values.shape[1]
+    cells = rows.fields[first, SPAN] * columns.fields[second, SPAN]
+    is_dense = cells <= most_dense_cells(backend, n)
     # The sums over the tables need room too, and a larger batch would leave the cache.
     budget = min(backend.workspace // 8, 4 * backend.cached_cells)
     least = max(1, budget // _MOST_TABLES, budget * n // _MOST_SAMPLES)
-    is_dense = cells <= most_dense_cells(backend, n)
     sizes = np.maximum(np.where(is_dense, 8 * cells, 2 * BYTES_PER_KEY * n), least)
-    for members in (np.flatnonzero(is_dense), np.flatnonzero(~is_dense)):
-        ends, start = sizes[members].cumsum(), 0
-        while start < len(members):
-            stop = max(
-                start + 1, int(ends.searchsorted(ends[start] - sizes[members[start]] + budget, "right"))
+    [dense], [sparse] = is_dense.nonzero(), (~is_dense).nonzero()
+    if n >= backend.samples_per_call and columns is not rows:
+        # Long labelings repay a call each, in which the table may lose its gaps.
+        for index in sparse.tolist():
+            yield (
+                np.array([index]),
+                count_pair(backend, rows.row(first[index]), columns.row(second[index])).tables,
             )
-            yield members[start:stop]
-            start = stop
+        sparse = sparse[:0]
+    for members in (dense, sparse):
+        for start, stop in batches(sizes[members], budget):
+            own = members[start:stop]
+            sides = (
+                rows._replace(fields=rows.fields[first[own]]),
+                columns._replace(fields=columns.fields[second[own]]),
+            )
+            yield own, count_tables(backend, *sides)
 
 
 def _stacks(backend: Backend, clusterings: Clusterings, noise: Any) -> Iterator[tuple[np.ndarray, Stack]]:
-    """The clusterings in as few stacks as is cheap, with their indexes."""
+    """Yield the clusterings in as few stacks as is cheap, with their indexes."""
     n, whole = clusterings.n_samples, clusterings.stack
     if whole is not None:
         value = clusterings.labeling(0).value_of(noise)
         is_whole = is_in_place(backend, whole) and not is_mapped(whole)
         step = len(whole) if is_whole else _rows_that_fit(backend, n * whole.itemsize)
         for start in range(0, len(whole), step):
-            part = whole[start : start + step]
-            yield start + np.arange(len(part)), Stack(part, [value] * len(part), [False] * len(part))
+            rows = whole[start : start + step]
+            yield start + np.arange(len(rows)), Stack(rows, [value] * len(rows), [False] * len(rows))
         return
     by_dtype = defaultdict(list)
     for index, labeling in enumerate(clusterings.labelings):

@@ -1,27 +1,25 @@
 """A batch of contingency tables, and the sums over them that the label scores are made of."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._backends.label_loops import Cells, single_layout
+from .._caching import Memo
 
-Statistic = TypeVar("Statistic")
-
-FEW_SIZES = 2**12  # so many cluster sizes go to the host as they are, and more are tallied first
+FEW_SIZES = 2**12  # So many cluster sizes go to the host as they are, and more are tallied first.
 
 
-class Tables:
+class Tables(Memo):
     """Rows are true classes and columns are predicted clusters. Noise samples count as singletons."""
 
     def __init__(self, backend: Backend, cells: Cells) -> None:
         self.backend = backend
         self.cells = cells
         self.margins, self.totals = backend.sum_margins(cells)
-        self._known: dict[Callable[..., Any], Any] = {}
+        self.known = {}
 
     @classmethod
     def single(
@@ -32,35 +30,29 @@ class Tables:
         keys: Array = None,
         noise: tuple[int, int] = (-1, -1),
     ) -> "Tables":
-        """One table from its counts, and their keys unless it is dense. `noise` is a row and a column."""
+        """Build one table from its counts, and their keys unless it is dense.
+
+        `noise` is a row and a column.
+        """
         layout = single_layout((0, 0, shape[0], noise[0]), (0, 0, shape[1], noise[1]), len(counts))
         keys = None if keys is None else backend.asarray(keys)
         return cls(backend, Cells(layout, backend.asarray(counts), keys))
 
     def total(self, which: int) -> np.ndarray:
-        """One of the totals that `label_loops` names, for each table."""
+        """Return one of the totals that `label_loops` names, for each table."""
         return self.totals[:, which].astype(np.int64)
 
-    def get(self, statistic: Callable[["Tables"], Statistic]) -> Statistic:
-        """`statistic(self)`, computed only once however many scores need it."""
-        if statistic not in self._known:
-            self._known[statistic] = statistic(self)
-        return self._known[statistic]
-
-    def knows(self, statistic: Callable[["Tables"], Any]) -> bool:
-        return statistic in self._known
-
     def on(self, backend: Backend) -> "Tables":
-        """The same tables, and all that is known of them, for a later call on the same device."""
+        """Return the same tables, and all that is known of them, for a later call on the same device."""
         tables = Tables.__new__(Tables)
         vars(tables).update(vars(self), backend=backend)
         return tables
 
     def occupied(self) -> tuple[Array, Array]:
-        """The keys and counts of the cells that are not empty."""
+        """Return the keys and counts of the cells that are not empty."""
         _, counts, keys = self.cells
         if keys is None:
-            [keys] = (counts != 0).nonzero()  # NumPy searches booleans several times faster
+            [keys] = (counts != 0).nonzero()  # NumPy searches booleans several times faster.
             counts = counts[keys]
         return keys, counts
 
@@ -69,7 +61,7 @@ class PairCounts(NamedTuple):
     """Ordered pairs of samples, as Python integers, whose products cannot overflow."""
 
     total: int
-    in_both: int  # together in both labelings
+    in_both: int  # These pairs are together in both labelings.
     in_true: int
     in_pred: int
 
@@ -92,7 +84,7 @@ def _recounted(tables: Tables, index: int, wrapped: PairCounts) -> PairCounts:
     is_counted &= (rows != table[field.NOISE_ROW]) & (columns != table[field.NOISE_COLUMN])
 
     def pairs_within(groups: Array) -> int:
-        sizes, repeats = (part.astype(object) for part in tallied(tables.backend, groups))
+        sizes, repeats = (each.astype(object) for each in tallied(tables.backend, groups))
         return int((sizes * (sizes - 1) * repeats).sum())
 
     margins = tables.margins[start : start + height + width]
@@ -102,7 +94,7 @@ def _recounted(tables: Tables, index: int, wrapped: PairCounts) -> PairCounts:
 
 
 def tallied(backend: Backend, values: Array) -> tuple[np.ndarray, np.ndarray]:
-    """On the host, the distinct ones of some int64 values in ascending order, and how often each occurs."""
+    """Return on the host the distinct int64 values, ascending, and how often each occurs."""
     if not len(values):
         return np.empty(0, np.int64), np.empty(0, np.int64)
     distinct, repeats = backend.count_runs(backend.xp.sort(values))
@@ -134,7 +126,7 @@ def entropies(tables: Tables) -> list[Entropies]:
 
 
 def entropy_of(backend: Backend, sizes: Array) -> float:
-    """Of one labeling. Most of very many clusters are alike in size, and share one logarithm."""
+    """Return the entropy of one labeling. Among very many clusters, those of one size share a logarithm."""
     repeats: Array = 1
     if len(sizes) > FEW_SIZES:
         sizes, repeats = tallied(backend, sizes)

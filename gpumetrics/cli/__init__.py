@@ -2,7 +2,6 @@
 
 import gc
 import sys
-import traceback
 from typing import NoReturn
 
 import typer
@@ -28,22 +27,17 @@ def run(arguments: list[str]) -> int:
     return 1
 
 
-class _WithoutUnusedImports:
-    """PyArrow and Numba load pandas and scipy.linalg for features that the command never uses."""
+class _WithoutPandas:
+    """PyArrow loads pandas for features that the command never uses, which takes a third of a short run."""
 
     def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas" or (name == "scipy.linalg" and _is_called_by("numba")):
-            raise ModuleNotFoundError(f"The gpumetrics command does not load {name}.", name=name)
-
-
-def _is_called_by(package: str) -> bool:
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
-    return any(module.startswith(f"{package}.") for module in modules)
+        if name == "pandas":
+            raise ModuleNotFoundError("The gpumetrics command does not load pandas.", name=name)
 
 
 def main() -> NoReturn:
     """Tune the process and run the command. Most of a short run is imports and garbage collection."""
-    sys.meta_path.insert(0, _WithoutUnusedImports())
+    sys.meta_path.insert(0, _WithoutPandas())
     gc.set_threshold(1_000_000)  # The imports make fewer objects than this.
     sys.setswitchinterval(1e-4)  # Files are read in many short calls, beside a thread that imports.
     # A name that the terminal's encoding lacks must not cost the result.

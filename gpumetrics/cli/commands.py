@@ -147,14 +147,11 @@ def doctor() -> None:
 def _read(
     reading: Reading, runs: list[Path], truth: Path | None, points: Path | None = None
 ) -> "list[Samples]":
-    import pyarrow as pa
-
-    from .._inputs.labels import read_labels
     from .readers.samples import read_files
 
     # Loading Numba takes as long as reading a million rows, and Arrow reads without the GIL.
     pool = ThreadPoolExecutor(1)
-    pool.submit(read_labels, pa.array(["any"]), "labels")
+    pool.submit(gm.entropy, [0], backend="cpu")
     pool.shutdown(wait=False)
     files = read_files(reading, runs, truth, points)
     print_matching(files)

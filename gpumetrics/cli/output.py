@@ -22,7 +22,7 @@ Changes: TypeAlias = dict[str, dict[str, list[Scattered]]]
 
 _TITLES = {"splits": "true classes that it splits", "merges": "clusters that merge true classes"}
 _MOST_PARTS = 5
-_MOST_PROOFREAD = 1000  # distinct labels
+_MOST_PROOFREAD = 1000  # Only so many distinct labels are compared.
 _FORMULA_STARTS = tuple("=+-@")
 
 

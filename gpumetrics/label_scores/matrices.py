@@ -1,6 +1,7 @@
 """The tables behind the label scores."""
 
 import math
+import os
 from numbers import Real
 from typing import Any
 
@@ -8,11 +9,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._backends import Array, Backend, BackendName, imported
+from .._backends.label_loops import ROWS
+from .._inputs.labeling import Labeling
 from .._inputs.labels import Labels, read_label_pair
 from .._scores import pairs
-from .._tables.counting import named_table_of
-from .._tables.matrix import allocate, matrix_or_cells
-from .._tables.named_table import NamedTable
+from .._streaming.labels import is_streamed
+from .._tables.contingency import Contingency
+from .._tables.counting import contingency, named_tables
+from .._tables.named_table import NamedTable, named_table
 from .._tables.tables import Tables, pair_counts
 from ._call import backend_for, of_labels
 
@@ -62,10 +66,13 @@ def contingency_matrix(
     true, pred = read_label_pair(labels_true, labels_pred)
 
     def count(chosen: Backend) -> Any:
-        is_plain = eps is None and not sparse and np.dtype(dtype) == np.int64
-        table = matrix_or_cells(chosen, true, pred) if is_plain else named_table_of(chosen, true, pred)
-        if not isinstance(table, NamedTable):
-            return chosen.deliver(table)
+        if is_streamed(chosen, true) or is_streamed(chosen, pred):
+            [table] = named_tables(chosen, [true, pred])
+        else:
+            counted = contingency(chosen, true, pred)
+            if eps is None and not sparse and np.dtype(dtype) == np.int64 and _is_matrix(counted, true, pred):
+                return chosen.deliver(counted.tables.cells.counts.reshape(counted.rows.span, -1))
+            table = named_table(counted, true, pred)
         _require_room(table, np.dtype(dtype))
         if sparse:
             return _sparse(table.on_host(), dtype)
@@ -118,6 +125,19 @@ def pair_confusion_matrix(
     return of_labels(matrices, labels_true, labels_pred, progress, backend)
 
 
+def _is_matrix(counted: Contingency, true: Labeling, pred: Labeling) -> bool:
+    """Whether the cells were counted densely, in the order of the labels, and with no empty row or column."""
+    tables, rows, columns = counted
+    is_sorted = rows.originals is columns.originals is None and not (
+        true.has_dictionary or pred.has_dictionary
+    )
+    return (
+        is_sorted
+        and tables.cells.keys is None
+        and [rows.span, columns.span] == tables.totals[0, ROWS:].tolist()
+    )
+
+
 def _require_room(table: NamedTable, dtype: np.dtype) -> None:
     if dtype.kind in "iu" and dtype.itemsize < 8 and len(table.counts):
         largest = int(table.counts.max())
@@ -134,6 +154,25 @@ def _sparse(table: NamedTable, dtype: DTypeLike) -> Any:
 
 
 def _dense(xp: Any, table: NamedTable, dtype: DTypeLike, eps: float | None) -> Array:
-    dense = allocate(xp, table.shape, np.dtype(dtype) if eps is None else np.result_type(dtype, eps), eps)
+    dense = _allocated(xp, table.shape, np.dtype(dtype) if eps is None else np.result_type(dtype, eps), eps)
     dense[table.keys] = table.counts + eps if eps else table.counts
     return dense.reshape(table.shape)
+
+
+def _allocated(xp: Any, shape: tuple[int, int], dtype: np.dtype, fill: float | None = None) -> Array:
+    height, width = shape
+    size = height * width * dtype.itemsize
+    try:
+        # The host may grant more than it has, and end the process once the pages are touched.
+        if (
+            xp is np
+            and hasattr(os, "sysconf")
+            and size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        ):
+            raise MemoryError
+        return xp.full(height * width, fill, dtype) if fill else xp.zeros(height * width, dtype)
+    except MemoryError:
+        raise MemoryError(
+            f"A dense table of the {height:,} classes in labels_true and the {width:,} clusters in "
+            f"labels_pred needs {size / 1e9:,.1f} GB, more than there is. Pass sparse=True."
+        ) from None

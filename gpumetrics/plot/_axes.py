@@ -10,15 +10,16 @@ from matplotlib.ticker import MaxNLocator
 
 from .._text import printable
 
-AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # dollar signs in a name start no formula
+# Dollar signs in a name then start no formula.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 _LONGEST_NAME = 24
-_LINE_POINTS = 9.5  # that a line of small text needs
+_LINE_POINTS = 9.5  # A line of small text needs this much.
 _LETTER_POINTS = 6
 
 
 def new_axes(rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.4, 5.4)) -> list[Axes]:
-    from matplotlib import pyplot  # only now, since a caller who passes `ax` may not want it
+    from matplotlib import pyplot  # A caller who passes `ax` may not want pyplot loaded.
 
     _, grid = pyplot.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
     return list(grid.flat)
@@ -31,7 +32,7 @@ def shortened(name: object) -> str:
 
 
 def length_of(axis: Axis) -> float:
-    """In typographic points."""
+    """Return the length of an axis in typographic points."""
     box = axis.axes.bbox
     return (box.width if axis is axis.axes.xaxis else box.height) * 72 / axis.axes.figure.dpi
 

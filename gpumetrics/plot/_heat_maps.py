@@ -14,7 +14,7 @@ from .._scores.catalog import LABEL_SCORES, find_score
 from ..comparison import Comparison
 from ._axes import has_room_for, length_of, name_ticks, new_axes, whole_ticks
 
-_MOST_BLOCKS = 200  # a side, so that each covers a few pixels
+_MOST_BLOCKS = 200  # With so many on a side, each covers a few pixels.
 _WIDEST_LINEAR_RANGE = 100
 _DIGIT_POINTS = 5.2
 # Without its white end, so that a cell of one sample differs from an empty one.
@@ -114,7 +114,7 @@ def agreement(
 
 
 def _by_main_row(rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The columns, in order of the row of their largest cell, and then of that cell's size."""
+    """Return the columns, in order of the row of their largest cell, and then of that cell's size."""
     largest = np.zeros(columns.max() + 1, counts.dtype)
     np.maximum.at(largest, columns, counts)
     is_main = counts == largest[columns]
@@ -124,7 +124,7 @@ def _by_main_row(rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> n
 
 
 def _in_blocks(rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> tuple[Any, tuple[int, int]]:
-    """The table with its empty blocks masked, and the cells that a block spans down and across."""
+    """Return the table with its empty blocks masked, and the cells that a block spans down and across."""
     tall, wide = (int(side.max()) // _MOST_BLOCKS + 1 for side in (rows, columns))
     rows, columns = rows // tall, columns // wide
     blocks = np.zeros((rows.max() + 1, columns.max() + 1))
@@ -136,14 +136,14 @@ def _name_side(axis: Axis, names: np.ndarray, one: str, many: str) -> None:
     if has_room_for(axis, len(names)):
         name_ticks(axis, names)
         axis.set_label_text(one)
-    else:  # a few names out of many would say nothing about those between them
+    else:  # A few names out of many would say nothing about those between them.
         axis.set_major_locator(whole_ticks(5))
         axis.set_major_formatter("{x:,.0f}")
         axis.set_label_text(f"rank among {len(names):,} {many}")
 
 
 def _write_values(ax: Axes, image: AxesImage, form: str) -> None:
-    """Only where the cells have room for them."""
+    """Write each value into its cell, if the cells have room."""
     values: Any = np.ma.asarray(image.get_array())
     height, width = values.shape
     digits = len(form.format(values.max())) if values.count() else 0

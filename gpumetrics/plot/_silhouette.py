@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from .._backends import Backend, select_backend
 from .._inputs.labeling import as_objects
 from .._inputs.labels import Labels, read_labels, require_same_length
-from .._tables.partition import partition
+from .._tables.renumbering import partition
 from ..point_scores.silhouettes import Silhouette
 from ._axes import AS_TEXT, new_axes, shortened
 
 _MOST_PROFILES = 30
 _NAMES_PER_AXIS = 45
-_PROFILE_STEPS = 400  # about one per pixel
+_PROFILE_STEPS = 400  # That is about one for each pixel.
 _MOST_BANDS = 250
 
 
@@ -61,7 +61,7 @@ def silhouette(result: Silhouette, labels: Labels, *, ax: Axes | None = None) ->
 
 
 def _ranks(labels: Labels, ranked: list[Any], n_samples: int) -> np.ndarray:
-    """Each sample's cluster as a position in `ranked`, or -1 for noise."""
+    """Return each sample's cluster as a position in `ranked`, or -1 for noise."""
     labeling = read_labels(labels, "labels")
     require_same_length("result.samples", n_samples, "labels", len(labeling))
     with select_backend("cpu", labeling.values) as cpu:
@@ -70,11 +70,11 @@ def _ranks(labels: Labels, ranked: list[Any], n_samples: int) -> np.ndarray:
     ranks = np.array([position.get(label, -1) for label in as_objects(found.names)])
     if np.count_nonzero(ranks >= 0) < len(ranked) or len(ranks) > len(ranked) + 1:
         raise ValueError("labels has other clusters than result. Pass those that gave the result.")
-    return ranks[found.codes]
+    return ranks[found.groups.codes]
 
 
 def _sorted_groups(values: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
-    order = np.argsort(groups.astype(np.uint8), kind="stable")  # a radix sort, for so few groups
+    order = np.argsort(groups.astype(np.uint8), kind="stable")  # NumPy sorts bytes by radix.
     return [np.sort(part) for part in np.split(values[order], np.cumsum(np.bincount(groups))[:-1])]
 
 

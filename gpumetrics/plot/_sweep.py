@@ -92,7 +92,7 @@ def _draw_score(ax: Axes, evaluation: "Evaluation", column: str) -> None:
     # Nothing lies between names that are no numbers, so no line joins them.
     line = "" if numbers is None else "-"
     ax.plot(x[order], values[order], f"o{line}", markersize=1.5 if is_many else 4, linewidth=0.8, color="C0")
-    ax.update_datalim(np.column_stack([x, x]), updatey=False)  # clusterings without a value keep their place
+    ax.update_datalim(np.column_stack([x, x]), updatey=False)  # Clusterings without a value keep their place.
     if len(infinite := x[values == np.inf]):
         top = ax.get_xaxis_transform()
         ax.plot(infinite, np.ones(len(infinite)), "^", color="C3", transform=top, clip_on=False)

@@ -1,18 +1,13 @@
 """The Davies-Bouldin, Calinski-Harabasz and Dunn indexes."""
 
-from collections.abc import Callable
 from typing import Any
 
 from .._backends import BackendName
-from .._backends.point_loops import Groups
-from .._geometry.dispersion import Dispersion
-from .._geometry.dunn.extent import extent
-from .._geometry.pointset import PointSet
 from .._inputs.labels import Labels
 from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points
-from .._scores import geometric
-from ._call import of_points
+from .._scores.catalog import CATALOG
+from ._call import Resources, of_points
 
 
 def davies_bouldin_score(
@@ -33,7 +28,7 @@ def davies_bouldin_score(
     ----------
     Davies and Bouldin (1979). A cluster separation measure.
     """
-    return _of_dispersion(geometric.davies_bouldin, X, labels, backend, progress)
+    return of_points(CATALOG["davies_bouldin"].of_points, X, labels, None, Resources(backend, progress))
 
 
 def calinski_harabasz_score(
@@ -54,7 +49,7 @@ def calinski_harabasz_score(
     ----------
     Caliński and Harabasz (1974). A dendrite method for cluster analysis.
     """
-    return _of_dispersion(geometric.calinski_harabasz, X, labels, backend, progress)
+    return of_points(CATALOG["calinski_harabasz"].of_points, X, labels, None, Resources(backend, progress))
 
 
 def dunn_score(
@@ -83,26 +78,5 @@ def dunn_score(
     ----------
     Dunn (1974). Well-separated clusters and optimal fuzzy partitions.
     """
-    return of_points(
-        lambda points, groups, _: geometric.dunn(extent(points, groups)),
-        X,
-        labels,
-        read_metric(metric, kwds),
-        n_jobs=n_jobs,
-        working_memory=working_memory,
-        backend=backend,
-        progress=progress,
-    )
-
-
-def _of_dispersion(
-    formula: Callable[[Dispersion], float],
-    X: Points,
-    labels: Labels,
-    backend: BackendName,
-    progress: bool | None,
-) -> float:
-    def compute(points: PointSet, groups: Groups, _: object) -> float:
-        return formula(Dispersion(points, groups, by_cluster=formula is geometric.davies_bouldin))
-
-    return of_points(compute, X, labels, None, backend=backend, progress=progress)
+    resources = Resources(backend, progress, n_jobs, working_memory)
+    return of_points(CATALOG["dunn"].of_points, X, labels, read_metric(metric, kwds), resources)

@@ -6,22 +6,23 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._backends import Array, Backend, BackendName, device_of, select_backend
-from .._backends.point_loops import Groups
+from .._backends import Array, Backend, BackendName, select_backend
+from .._backends.groups import Groups
 from .._geometry.centroids import cluster_means
-from .._geometry.matrices import gathered, largest
-from .._geometry.pointset import PointSet
+from .._geometry.clustered import ClusteredPoints
+from .._geometry.scales import largest_of
 from .._geometry.silhouette.estimate import Estimate, estimate
-from .._geometry.silhouette.values import scorer
+from .._geometry.silhouette.values import mean_silhouette, scorer
 from .._inputs.labeling import Labeling, as_objects
 from .._inputs.labels import Labels
+from .._inputs.magnitudes import largest_magnitude
 from .._inputs.metrics import MetricName, read_metric
-from .._inputs.points import Points, is_narrow, is_sparse, whereabouts
+from .._inputs.points import Points, has_few_bits, is_sparse, whereabouts
 from .._pickles import public, unversioned, versioned
-from .._streaming.rows import Deferred, Step
+from .._streaming.rows import Rows, Step
 from .._streaming.stores import picked
-from .._tables.partition import Partition, encoded
-from ._call import of_points
+from .._tables.renumbering import encoded
+from ._call import Resources, of_points
 
 Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
@@ -31,10 +32,11 @@ Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 class Silhouette:
     """What `silhouette` returns."""
 
-    score: float  # the mean over all samples
-    samples: Array  # each sample's silhouette
-    neighbors: Array  # the label of each sample's nearest other cluster; for noise, the noise label
-    by_cluster: dict[Any, float]  # the mean of each cluster, by label
+    score: float  # This is the mean over all samples.
+    samples: Array  # This is each sample's silhouette.
+    # This is the label of each sample's nearest other cluster, or for noise the noise label.
+    neighbors: Array
+    by_cluster: dict[Any, float]  # This is the mean of each cluster, by label.
 
     def __getstate__(self) -> dict[str, Any]:
         return versioned(**vars(self))
@@ -103,19 +105,9 @@ def silhouette_score(
             codes = runtime.to_host(encoded(runtime, labeling).values)[rows]
             return _sample(runtime, points, rows, is_matrix), Labeling(codes)
 
-    def compute(points: PointSet, groups: Groups, _: Partition) -> float:
-        return float(scorer(points, groups)(None).values.sum()) / len(groups.codes)
-
+    resources = Resources(backend, progress, n_jobs, working_memory)
     return of_points(
-        compute,
-        X,
-        labels,
-        distance,
-        subset=None if sample_size is None else subset,
-        n_jobs=n_jobs,
-        working_memory=working_memory,
-        backend=backend,
-        progress=progress,
+        mean_silhouette, X, labels, distance, resources, subset=None if sample_size is None else subset
     )
 
 
@@ -141,19 +133,11 @@ def silhouette_samples(
     array([0.895, 0.882, 0.882, 0.895])
     """
 
-    def compute(points: PointSet, groups: Groups, _: Partition) -> Array:
-        return _samples(points, groups, scorer(points, groups)(None).values)
+    def compute(clustered: ClusteredPoints) -> Array:
+        return _samples(clustered, scorer(clustered)(None).values)
 
-    return of_points(
-        compute,
-        X,
-        labels,
-        read_metric(metric, kwds),
-        n_jobs=n_jobs,
-        working_memory=working_memory,
-        backend=backend,
-        progress=progress,
-    )
+    resources = Resources(backend, progress, n_jobs, working_memory)
+    return of_points(compute, X, labels, read_metric(metric, kwds), resources)
 
 
 def silhouette(
@@ -181,27 +165,18 @@ def silhouette(
     (0.711, [1, 1, 0, 0, -1])
     """
 
-    def compute(points: PointSet, groups: Groups, clusters: Partition) -> Silhouette:
-        values, nearest = scorer(points, groups)(None)
-        means = points.backend.to_host(cluster_means(points.backend, values, groups.sorted()))
+    def compute(clustered: ClusteredPoints) -> Silhouette:
+        (values, nearest), groups, names = scorer(clustered)(None), clustered.groups, clustered.clusters.names
+        means = groups.backend.to_host(cluster_means(values, groups.sorted()))
         return Silhouette(
-            float(values.sum()) / len(groups.codes),
-            _samples(points, groups, values),
-            _neighbors(points.backend, groups, nearest, clusters.names, noise),
-            dict(zip(as_objects(clusters.names), means.tolist(), strict=True)),
+            float(values.sum()) / clustered.n_labelled,
+            _samples(clustered, values),
+            _neighbors(groups.backend, groups, nearest, names, noise),
+            dict(zip(as_objects(names), means.tolist(), strict=True)),
         )
 
-    return of_points(
-        compute,
-        X,
-        labels,
-        read_metric(metric, kwds),
-        noise=noise,
-        n_jobs=n_jobs,
-        working_memory=working_memory,
-        backend=backend,
-        progress=progress,
-    )
+    resources = Resources(backend, progress, n_jobs, working_memory)
+    return of_points(compute, X, labels, read_metric(metric, kwds), resources, noise)
 
 
 def estimate_silhouette(
@@ -239,36 +214,22 @@ def estimate_silhouette(
         raise ValueError(f"tolerance must be a number above 0, not {tolerance!r}.")
     random = np.random.default_rng(list(_random(random_state).bytes(16)))
 
-    def compute(points: PointSet, groups: Groups, _: Partition) -> Estimate:
-        n = int(groups.starts[-1])
-        coverage = n / len(groups.codes)
-        found = estimate(
-            points.backend, scorer(points, groups), n, min(float(tolerance) / coverage, 2), random
-        )
-        return Estimate(*(value * coverage for value in found))
+    def compute(clustered: ClusteredPoints) -> Estimate:
+        return estimate(clustered, float(tolerance), random)
 
-    return of_points(
-        compute,
-        X,
-        labels,
-        read_metric(metric, kwds),
-        noise=noise,
-        n_jobs=n_jobs,
-        working_memory=working_memory,
-        backend=backend,
-        progress=progress,
-    )
+    resources = Resources(backend, progress, n_jobs, working_memory)
+    return of_points(compute, X, labels, read_metric(metric, kwds), resources, noise)
 
 
-def _samples(points: PointSet, groups: Groups, values: Array) -> Array:
-    backend, X = points.backend, points.given
-    samples = backend.xp.zeros(X.shape[0], np.float32 if is_narrow(X) else np.float64)
-    samples[groups.order] = values
+def _samples(clustered: ClusteredPoints, values: Array) -> Array:
+    backend, X = clustered.backend, clustered.points.given
+    samples = backend.xp.zeros(X.shape[0], np.float32 if has_few_bits(X.dtype) else np.float64)
+    samples[clustered.groups.order] = values
     return backend.deliver(samples)
 
 
 def _neighbors(backend: Backend, groups: Groups, nearest: Array, names: np.ndarray, noise: Any) -> Array:
-    """On the host if the labels are no numbers."""
+    """Return the label of each sample's nearest cluster. Labels that are no numbers stay on the host."""
     codes = backend.xp.full(len(groups.codes), len(names), np.int32)
     codes[groups.order] = nearest
     if len(nearest) < len(codes):
@@ -279,14 +240,15 @@ def _neighbors(backend: Backend, groups: Groups, nearest: Array, names: np.ndarr
 
 
 def _sample(backend: Backend, X: Array, rows: np.ndarray, is_matrix: bool) -> Array:
-    """Some rows of X, all of which must be finite; and the same columns, for a matrix of distances."""
-    largest(backend, X.data if is_sparse(X) else X)
-    if isinstance(X, Deferred):
-        return gathered(
-            backend, X.then(Step(_columns, (rows,)), X.dtype, len(rows)) if is_matrix else X, rows
-        )
-    rows = rows if device_of(X) is None else backend.deliver(rows)
-    return X[rows[:, None], rows] if is_matrix else X[rows]
+    """Check all of X, and return some rows. A matrix of distances keeps the same columns."""
+    if is_sparse(X):
+        largest_magnitude(backend, X.data)
+        return X[rows[:, None], rows] if is_matrix else X[rows]
+    matrix = Rows.of(backend, X)
+    largest_of(matrix)
+    if is_matrix:
+        matrix = matrix.in_blocks().derive(Step(_columns, (rows,)), matrix.dtype, width=len(rows))
+    return matrix.gather(backend.asarray(rows))
 
 
 def _columns(backend: Backend, X: Array, rows: Array, columns: Array) -> Array:
@@ -300,7 +262,7 @@ def _sampled_rows(n: int, sample_size: Any, seed: Seed) -> np.ndarray:
 
 
 def _random(seed: Seed) -> Any:
-    """As scikit-learn reads `random_state`, so that the same seed draws the same rows."""
+    """Read `random_state` as scikit-learn does, so that the same seed draws the same rows."""
     if seed is None:
         return np.random
     if isinstance(seed, np.random.RandomState | np.random.Generator):

@@ -10,7 +10,7 @@ import pytest
 import gpumetrics as gm
 from gpumetrics._backends import progress
 from gpumetrics._backends.label_loops import LabelLoops
-from gpumetrics._geometry.tiling import work_lists
+from gpumetrics._geometry import costs
 from gpumetrics._plans import traced
 from tests.backends.test_thread_pool import helpers_leave
 
@@ -38,7 +38,7 @@ pytestmark = [
 @pytest.fixture(autouse=True)
 def _short_rounds(monkeypatch):
     """So that small calls take many rounds, as long ones do."""
-    monkeypatch.setattr(work_lists, "ROUND_SECONDS", 1e-6)
+    monkeypatch.setattr(costs, "ROUND_SECONDS", 1e-6)
     monkeypatch.setattr(LabelLoops, "samples_per_step", 100)
     with traced(dunn="search"):  # A fast card would take all pairs in one step.
         yield

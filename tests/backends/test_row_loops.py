@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gpumetrics as gm
 from gpumetrics._backends import select_backend
-from gpumetrics._backends.point_loops import Groups
+from gpumetrics._backends.groups import Groups
 from gpumetrics._inputs.magnitudes import largest_magnitude
 from tests.geometry_checks import check_every_score
 from tests.hostile_data import HOSTILE
@@ -100,17 +100,11 @@ def check_at_the_end_of_memory():
 @pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["this", "the-plainest"])
 def test_each_processor_reads_x_and_nothing_past_it(processor):
     """In a process of its own, which such a read would end."""
-    code = "import tests.test_row_loops as t; t.check_at_the_end_of_memory(); t.check_every_float16()"
+    code = (
+        "import tests.backends.test_row_loops as t; t.check_at_the_end_of_memory(); t.check_every_float16()"
+    )
     environment = os.environ | processor | {"GPUMETRICS_BACKEND": "cpu"}
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], env=environment, check=True)
-
-
-@pytest.mark.parametrize("shape", [(0, 5), (1, 63), (3, 64), (7, 331), (5, 1_000_003)])
-@pytest.mark.parametrize("share", [0, 0.01, 0.5, 1])
-def test_the_true_places_of_a_mask(shape, share):
-    mask = np.random.default_rng(0).random(shape) < share
-    with select_backend("cpu") as runtime:
-        assert_array_equal(runtime.true_places(mask), np.flatnonzero(mask))
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])

@@ -216,10 +216,10 @@ def test_help_and_mistakes_load_nothing_heavy(arguments, expected):
 
 def test_the_module_is_the_command(command):
     status, output, imported = in_new_process("compare", "truth.csv", "runs.csv")
-    assert imported & {"pyarrow.lib", "pandas.core", "scipy.linalg.blas"} == {"pyarrow.lib"}
+    assert imported & {"pyarrow.lib", "pandas.core"} == {"pyarrow.lib"}
     assert (status, output) == (0, command.output("compare truth.csv runs.csv"))
 
 
-def test_the_command_still_loads_scipy_for_its_metrics(command):
+def test_the_command_loads_scipy_for_its_metrics(command):
     line = "evaluate runs.csv --points runs.csv --pred poor --metric canberra"
     assert in_new_process(*line.split())[:2] == (0, command.output(line))

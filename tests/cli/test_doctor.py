@@ -6,7 +6,8 @@ import pytest
 
 from gpumetrics._backends import gpu
 from gpumetrics._backends.cuda.kernel import Kernel
-from gpumetrics.cli.doctor import cases, report
+from gpumetrics.cli.doctor import cases
+from gpumetrics.cli.doctor import report as doctor
 
 
 def verdicts(report):
@@ -80,8 +81,8 @@ def test_a_wrong_kernel_is_named(command, emulator, few_cases, monkeypatch, spoi
 def test_without_a_gpu_it_says_why_and_what_to_install(
     command, no_gpu, monkeypatch, driver, installed, advice
 ):
-    monkeypatch.setattr(report, "driver_version", lambda: driver)
-    monkeypatch.setattr(report, "cupy_packages", lambda: installed)
+    monkeypatch.setattr(doctor, "driver_version", lambda: driver)
+    monkeypatch.setattr(doctor, "cupy_packages", lambda: installed)
     report = command.output("doctor")
     assert "not used: ImportError: no CuPy" in report and advice in report
     assert verdicts(report) == {}

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gpumetrics as gm
-from gpumetrics._geometry.dunn import diameter, separation
+from gpumetrics._geometry.dunn import separation
 from gpumetrics._geometry.silhouette import all_pairs, plans, pruned
 from gpumetrics._plans import traced
 from tests.geometry_checks import (
@@ -13,7 +13,6 @@ from tests.geometry_checks import (
     assert_samples,
     by_plans,
     check_plans,
-    check_score,
     check_silhouette,
     space_of,
 )
@@ -133,22 +132,6 @@ def test_the_plan_suits_the_data(backend, k, box, metric, expected):
     with traced() as ran:
         gm.silhouette_score(X.astype(np.float32), labels, metric=metric)
     assert ran["silhouette"] == [expected]
-
-
-@pytest.mark.parametrize("cells", ["clusters", "regions"])
-@pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("kind", HOSTILE)
-def test_dunn_by_bounds_on_hostile_data(backend, monkeypatch, kind, dtype, cells):
-    # With few first guesses, the bounds have to find the answer.
-    monkeypatch.setattr(separation, "_PILOT_ROWS", 1)
-    monkeypatch.setattr(separation, "_FIRST_PAIRS", 1)
-    monkeypatch.setattr(separation, "_spatial_count", lambda space: 7)
-    monkeypatch.setattr(diameter, "_FIRST_ROWS", 1)
-    for seed, (d, metric) in enumerate([(2, "euclidean"), (9, "euclidean"), (3, "manhattan"), (4, "cosine")]):
-        X, labels = HOSTILE[kind](280, d, dtype, seed)
-        with by_plans(dunn="search", separation=cells), traced(diameter="outermost") as ran:
-            check_score("dunn_score", X, labels, metric=metric)
-        assert "outermost" in ran["diameter"] or gm.dunn_score(X, labels, metric=metric) < 1e-12
 
 
 @pytest.mark.large

@@ -1,13 +1,11 @@
-"""The hash table numbers labels as Python does, in every layout and on any number of threads."""
+"""Labels are told apart as Python does, in every layout and on any number of threads."""
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import gpumetrics as gm
-from gpumetrics._backends import select_backend
-from gpumetrics._backends.cpu import hashing, numbering
-from gpumetrics._backends.items import Items
+from gpumetrics._inputs import encoding
 from gpumetrics._inputs.labels import read_labels
 
 # Of every length around the word sizes, and differing in one byte at every position.
@@ -24,10 +22,10 @@ TEXT_TYPES = ["string", "large_string", "string_view", "binary", "large_binary",
 
 
 @pytest.fixture(autouse=True)
-def _three_threads_and_short_spans(monkeypatch):
+def _three_threads_and_short_tasks(monkeypatch):
     monkeypatch.setattr("gpumetrics._backends.dispatch.thread_count", lambda: 3)
-    monkeypatch.setattr(numbering, "_SHORTEST_SPAN", 300)
-    monkeypatch.setattr(numbering, "_LONGEST_SPAN", 1100)
+    monkeypatch.setattr(encoding, "_SHORTEST_TASK", 300)
+    monkeypatch.setattr(encoding, "_LONGEST_TASK", 1100)
 
 
 def drawn(labels, n=9000):
@@ -101,22 +99,11 @@ def test_whole_floats_beyond_int32(beyond):
     assert list(gm.compare(array, array).mapping()) == np.unique(array).tolist()
 
 
-def test_a_table_that_outgrows_the_cache():
+def test_nearly_as_many_labels_as_samples():
     ids = np.array(drawn(np.random.default_rng(1).integers(2**63, size=50_000), 100_000))
-    with select_backend("cpu") as cpu:
-        codes, firsts, _ = cpu.number_items([Items.of_array(ids)])
-    assert (ids[firsts][codes] == ids).all()
-    assert len(firsts) == len(np.unique(ids))
-
-
-def test_long_labels_with_equal_hashes_stay_apart():
-    """Words are hashed apart and added, so two can change places if their salts do."""
-    salt, first, second = hashing._GOLDEN % 2**64, 11, 12
-    words = np.array([[first, second, 1], [(second + salt) % 2**64, (first - salt) % 2**64, 1]], np.uint64)
-    table, codes = numbering._HashTable(2), np.empty(2, np.int32)
-    table.number(Items.of_array(words.view("S24").ravel()), 0, 0, codes)
-    assert table.entries[0, hashing.LOW] == table.entries[-1, hashing.LOW]
-    assert codes.tolist() == [0, 1]
+    codes, distinct = encoding.factorize(ids)
+    assert (distinct[codes] == ids).all()
+    assert len(distinct) == len(np.unique(ids))
 
 
 @pytest.mark.parametrize("nulls", [0, 1])

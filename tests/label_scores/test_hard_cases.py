@@ -5,14 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gpumetrics as gm
-from tests.geometry_checks import LABELS, POINTS, about, assert_samples
 
 pytestmark = pytest.mark.usefixtures("backend")
 
-SILHOUETTE = about("silhouette_score", 0.6962629448872849)
-DAVIES_BOULDIN = about("davies_bouldin_score", 0.3345167874183792)
-CLUSTERS_WITHOUT_SPREAD = LABELS[:, None] * np.array([1.0, 2.0])
-ONE_REPEATED_POINT = np.full((8, 2), 0.1)
 NO_LABELS = np.array([], dtype=int)
 
 
@@ -123,87 +118,3 @@ class TestLabelValues:
     def test_a_single_label_is_not_broadcast(self):
         with pytest.raises(ValueError, match="labels_pred"):
             gm.rand_score(runs(6, 2), np.array([0]))
-
-
-class TestSilhouette:
-    def test_two_far_groups_that_no_one_centre_serves(self):
-        X, labels = np.r_[POINTS + 1e9, POINTS - 1e9], np.r_[LABELS, LABELS + 3]
-        assert gm.silhouette_score(X, labels) == SILHOUETTE
-
-    def test_squares_that_underflow(self):
-        assert gm.silhouette_score(POINTS * 1e-200, LABELS) == SILHOUETTE
-
-    def test_an_outlier_that_no_one_float32_scale_serves(self):
-        X = np.r_[POINTS, [[1e30, 0]]].astype(np.float32)
-        assert gm.silhouette_score(X, np.r_[LABELS, 3]) == near(0.6189003954553645, 1e-6)
-
-    def test_one_repeated_point_scores_zero(self):
-        assert_array_equal(gm.silhouette_samples(ONE_REPEATED_POINT, LABELS), np.zeros(8))
-
-    def test_unsorted_gapped_labels_with_a_singleton(self):
-        samples = gm.silhouette_samples(POINTS, np.array([40, 40, 40, -1, -1, 900, 6, 6]))
-        assert_samples(samples[:3], [0.7161468878146952, 0.7215876486607322, 0.7047905892437215])
-        assert_samples(samples[3:], [0, 0.2928932188134525, 0, 0.724593132282056, 0.6868906484745354])
-
-    def test_a_zero_row_is_at_cosine_distance_one_from_the_others(self):
-        assert gm.silhouette_score(POINTS, LABELS, metric="cosine") == near(0.36861459494814663, 1e-9)
-
-    def test_column_major_points(self):
-        samples = gm.silhouette_samples(np.asfortranarray(POINTS), LABELS, metric="manhattan")
-        assert_samples(samples, [5 / 7, 41 / 56, 41 / 56, 2 / 3, 13 / 20, 16 / 23, 8 / 11, 7 / 10])
-
-    def test_the_centroid_is_no_bound_for_minkowski_below_one(self):
-        index = np.arange(600)
-        odd, labels = index % 2, index // 100
-        X = np.c_[index % 7 * odd, index % 11 * (1 - odd)] + 0.5 * labels[:, None]
-        assert gm.silhouette_score(X, labels, metric="minkowski", p=0.5) == near(0.15996540039769608, 1e-9)
-
-    def test_a_precomputed_diagonal_must_be_zero(self):
-        matrix = np.abs(POINTS[:, None] - POINTS).sum(axis=-1) + np.eye(8)
-        with pytest.raises(ValueError, match="diagonal"):
-            gm.silhouette_score(matrix, LABELS, metric="precomputed")
-
-    def test_one_cluster_is_refused(self):
-        with pytest.raises(ValueError, match="labels"):
-            gm.silhouette_score(POINTS, np.zeros(8, int))
-
-    def test_nan_is_refused(self):
-        with pytest.raises(ValueError, match="NaN"):
-            gm.silhouette_score(np.where(POINTS == 7, np.nan, POINTS), LABELS)
-
-
-class TestDaviesBouldin:
-    def test_far_from_the_origin(self):
-        assert gm.davies_bouldin_score(POINTS + 1e9, LABELS) == DAVIES_BOULDIN
-
-    def test_small_units_are_not_zero(self):
-        assert gm.davies_bouldin_score(POINTS * 1e-9, LABELS) == DAVIES_BOULDIN
-
-    def test_centroids_that_would_drift_if_summed_in_float32(self):
-        index = np.arange(200_000)
-        X = np.c_[1000 + index % 7 * 0.1 + index % 2, 1000 + index % 5 * 0.1].astype(np.float32)
-        assert gm.davies_bouldin_score(X, index % 2) == near(0.4567596286564906, 4e-6)
-
-    def test_coincident_centroids_are_the_worst(self):
-        assert gm.davies_bouldin_score(np.array([[-1.0, 0], [1, 0], [0, -3], [0, 3]]), runs(4, 2)) == np.inf
-
-
-class TestCalinskiHarabasz:
-    def test_clusters_without_spread_are_the_best(self):
-        assert gm.calinski_harabasz_score(CLUSTERS_WITHOUT_SPREAD, LABELS) == np.inf
-
-    def test_one_repeated_point_scores_one(self):
-        assert gm.calinski_harabasz_score(ONE_REPEATED_POINT, LABELS) == 1
-
-    def test_more_clusters_than_shared_memory_holds(self):
-        index = np.arange(26_000)
-        X = (index**2 % 1009 + index // 2)[:, None].astype(float)
-        assert gm.calinski_harabasz_score(X, index // 2) == near(334.23262138181775, 3e-7)
-
-
-class TestDunn:
-    def test_a_point_in_two_clusters_scores_zero(self):
-        assert gm.dunn_score(np.r_[POINTS, POINTS[3:4]], np.r_[LABELS, 0]) == 0
-
-    def test_clusters_without_spread_are_the_best(self):
-        assert gm.dunn_score(CLUSTERS_WITHOUT_SPREAD, LABELS) == np.inf

@@ -10,7 +10,7 @@ import gpumetrics as gm
 from gpumetrics._backends import select_backend
 from gpumetrics._backends.gpu import require_cupy
 from gpumetrics._inputs.labels import read_labels
-from gpumetrics._tables.partition import partition
+from gpumetrics._tables.renumbering import partition
 from tests.label_cases import FUNCTIONS, assert_scores
 from tests.streaming.test_mapped_labels import ENCODINGS, drifting
 from tests.tables.test_sweep import assert_like_single_calls, sweep
@@ -98,8 +98,11 @@ def test_partition_gives_one_code_per_sample(backend, to_host):
         found, expected = (
             partition(chosen, read_labels(each, "labels", "drop"), noise=4) for each in (even(labels), labels)
         )
-    assert to_host(found.codes).tolist() == to_host(expected.codes).tolist()
-    assert (found.names.tolist(), found.sizes.tolist()) == (expected.names.tolist(), expected.sizes.tolist())
+    assert to_host(found.groups.codes).tolist() == to_host(expected.groups.codes).tolist()
+    assert (found.names.tolist(), found.groups.sizes.tolist()) == (
+        expected.names.tolist(),
+        expected.groups.sizes.tolist(),
+    )
 
 
 def test_evaluate_drops_the_missing_labels_of_chunks():

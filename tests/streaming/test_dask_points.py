@@ -135,7 +135,7 @@ def test_tasks_compute_where_their_chunks_are(backend, to_device, to_host, monke
 def test_bounds_by_chunk_on_hostile_data(kind):
     X, labels = HOSTILE[kind](1500, 3, np.float32, 0)
     samples, dunn = gm.silhouette_samples(X, labels), gm.dunn_score(X, labels)
-    with by_plans(silhouette="variance", dunn="search", separation="regions"), traced(diameter="outermost"):
+    with by_plans(silhouette="variance", dunn="search", separation="voronoi"), traced(diameter="outermost"):
         assert_samples(gm.silhouette_samples(unevenly(X), labels), samples, X.dtype)
         assert gm.dunn_score(unevenly(X), labels) == about("dunn_score", dunn, X.dtype)
 
@@ -145,8 +145,8 @@ def test_no_step_gathers_the_points(monkeypatch):
     largest = {"task": 0, "result": 0}
     run_job = dask_store._run_job
 
-    def measured(pieces, arguments, **settings):
-        result = run_job(pieces, arguments, **settings)
+    def measured(function, pieces, arguments, **settings):
+        result = run_job(function, pieces, arguments, **settings)
         largest["task"] = max(largest["task"], sum(piece.nbytes for piece in pieces))
         largest["result"] = max(largest["result"], len(pickle.dumps(result)))
         return result

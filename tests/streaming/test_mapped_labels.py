@@ -9,7 +9,7 @@ import gpumetrics as gm
 from gpumetrics._backends import select_backend
 from gpumetrics._backends.gpu import require_cupy
 from gpumetrics._inputs.labels import read_labels
-from gpumetrics._tables.partition import partition
+from gpumetrics._tables.renumbering import partition
 from tests.label_cases import assert_scores, noisy
 from tests.tables.test_sweep import assert_like_single_calls, sweep
 
@@ -59,7 +59,7 @@ def test_maps_of_every_dtype(backend, mapped, monkeypatch, encode):
     assert gm.entropy(first) == pytest.approx(entropy, abs=1e-14)
     with select_backend(backend) as chosen:
         clusters = partition(chosen, read_labels(first, "labels"))
-        assert chosen.to_host(clusters.codes).tolist() == true.tolist()
+        assert chosen.to_host(clusters.groups.codes).tolist() == true.tolist()
     assert clusters.names.tolist() == np.unique(first).tolist()
 
 

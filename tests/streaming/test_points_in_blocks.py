@@ -11,8 +11,8 @@ from benchmarks.machines import Host
 from gpumetrics._backends import gpu, select_backend
 from gpumetrics._backends.cpu import CpuBackend
 from gpumetrics._backends.runtime import Runtime
-from gpumetrics._geometry import matrices
 from gpumetrics._geometry.dunn import separation
+from gpumetrics._streaming import rows
 from tests.geometry_checks import (
     SCORES,
     about,
@@ -65,12 +65,12 @@ def test_every_score_in_blocks(backend, in_blocks, kind):
         check_score("dunn_score", X, labels, metric=metric)
 
 
-@pytest.mark.parametrize("cells", ["clusters", "regions"])
+@pytest.mark.parametrize("cells", ["clusters", "voronoi"])
 @pytest.mark.parametrize("first_pairs", [0, 4])
 def test_dunn_by_bounds_in_blocks(backend, in_blocks, monkeypatch, cells, first_pairs):
     monkeypatch.setattr(separation, "_PILOT_ROWS", 1)
     monkeypatch.setattr(separation, "_FIRST_PAIRS", first_pairs)
-    monkeypatch.setattr(separation, "_spatial_count", lambda space: 5)
+    monkeypatch.setattr(separation, "_voronoi_count", lambda space: 5)
     with by_plans(dunn="search", separation=cells, diameter="outermost"):
         check_score("dunn_score", *blobs(260, 3, 4, box=30))
 
@@ -130,7 +130,7 @@ def test_a_memory_map_is_never_copied_whole(tmp_path, monkeypatch, dtype):
 def test_no_single_loop_reads_a_huge_file(tmp_path, monkeypatch, in_blocks):
     X, labels = blobs(1000, 8, 3)
     lengths, totals = [], CpuBackend.radius_totals
-    monkeypatch.setattr(matrices, "_LONGEST_PASS_BYTES", X.nbytes - 1)
+    monkeypatch.setattr(rows, "_LONGEST_PASS_BYTES", X.nbytes - 1)
     monkeypatch.setattr(
         CpuBackend, "radius_totals", lambda self, X, *rest: lengths.append(len(X)) or totals(self, X, *rest)
     )

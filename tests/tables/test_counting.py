@@ -15,8 +15,8 @@ from gpumetrics._backends.cpu import table_sums
 from gpumetrics._backends.gpu import require_cupy
 from gpumetrics._inputs.labels import read_labels
 from gpumetrics._tables import axes
-from gpumetrics._tables.contingency import contingency
-from gpumetrics._tables.partition import partition
+from gpumetrics._tables.counting import contingency
+from gpumetrics._tables.renumbering import partition
 from tests import reference_labels as reference
 from tests.label_cases import assert_scores, noisy
 
@@ -91,7 +91,7 @@ def test_each_size_of_table_has_its_kernel(emulator, k, kernel):
     ("few", "many"), [(3, 100), (150, 250), (700, 7000)], ids=["shared", "global", "sorted"]
 )
 def test_launches_and_waits_do_not_grow_with_the_clusters(emulator, monkeypatch, few, many):
-    for module in ("tables", "chance"):
+    for module in ("tables", "expected_mi"):
         monkeypatch.setattr(f"gpumetrics._tables.{module}.FEW_SIZES", 0)
 
     def cost(k):
@@ -260,6 +260,6 @@ def test_one_giant_cluster_loses_no_digits(backend, method):
 def test_partition_numbers_clusters_in_order_of_label(backend, to_host, labels, noise, codes, names):
     with select_backend(backend) as chosen:
         found = partition(chosen, read_labels(labels, "labels", "drop"), noise=noise)
-    assert (found.codes.dtype, to_host(found.codes).tolist()) == (np.int32, codes)
+    assert (found.groups.codes.dtype, to_host(found.groups.codes).tolist()) == (np.int32, codes)
     assert found.names.tolist() == names
-    assert found.sizes.tolist() == [codes.count(code) for code in range(len(names))]
+    assert found.groups.sizes.tolist() == [codes.count(code) for code in range(len(names))]

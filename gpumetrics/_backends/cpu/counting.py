@@ -6,10 +6,10 @@ from ..label_loops import COLUMN_LOW, COLUMN_SOURCE, FIRST_KEY, HEIGHT, ROW_LOW,
 from .simd.jit import helper, tight_loop
 from .simd.scalars import prefetch
 
-BLOCK = 512  # samples whose keys are worked out together
+BLOCK = 512  # The keys of this many samples are computed together.
 _COPIES = 4
-_MOST_COPIED = 3000  # cells; copies of a larger table would crowd the cache
-_PER_LINE = 8  # of the widest labels, in a cache line
+_MOST_COPIED = 3000  # Copies of a table with more cells would crowd the cache.
+_PER_LINE = 8  # A cache line holds this many of the widest labels.
 
 
 @tight_loop
@@ -64,7 +64,7 @@ def _count(
         _write_keys(block, second[at : at + BLOCK], table, 0, keys)
         keys[len(block) : len(block) + _PER_LINE] = -1
         for line in range(0, len(block), _PER_LINE):
-            # Or memory would be idle during the counting.
+            # Without prefetching, the memory bus would be idle during the counting.
             prefetch(np.int64(first.ctypes.data) + (at + 2 * BLOCK + line) * first.itemsize)
             prefetch(np.int64(second.ctypes.data) + (at + 2 * BLOCK + line) * second.itemsize)
             for i in range(_PER_LINE):
@@ -146,7 +146,7 @@ def merge_cells(
     keys: np.ndarray,
     counts: np.ndarray,
 ) -> int:
-    """Returns the number of cells written."""
+    """Merge two sorted tables without branching, and return the number of cells written."""
     i = j = length = 0
     while i < len(first_keys) and j < len(second_keys):
         first, second = first_keys[np.uint64(i)], second_keys[np.uint64(j)]

@@ -15,20 +15,21 @@ from ..label_loops import (
     SPAN,
     Cells,
     LabelLoops,
+    Matching,
     end_key,
     end_margin,
     joined_bounds,
 )
 from ..runtime import Array
-from . import counting, table_sums
+from . import counting, matching, table_sums
 from .simd.jit import read_only
 
-# In units of one label read, which takes about half a nanosecond.
-_SHORTEST_TASK = 2**19  # repays starting a thread
-_LONGEST_TASK = 2**27  # lets Ctrl-C through
-_SHORTEST_SCAN = 2**21  # labels, since finding their bounds is several times faster than counting them
-_CELL_COST = 16  # its terms of the sums
-_WALK_COST = 64  # a walk over the overlaps of two sizes, per unit of their standard deviation
+# These are in units of one label read, which takes about half a nanosecond.
+_SHORTEST_TASK = 2**19  # A task of this length repays starting a thread.
+_LONGEST_TASK = 2**27  # Ctrl-C gets through between tasks of this length.
+_SHORTEST_SCAN = 2**21  # Finding the bounds of labels is several times faster than counting them.
+_CELL_COST = 16  # One cell's terms of the sums cost this much.
+_WALK_COST = 64  # A walk over the overlaps of two sizes costs this much for each standard deviation.
 
 _NO_KEYS = np.empty(0, np.int64)
 
@@ -39,7 +40,7 @@ def _cut(length: int, pieces: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(length * piece // pieces for piece in range(pieces + 1))]
 
 
-def _parts_of(cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _arrays_of(cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return cells.layout, cells.counts, _NO_KEYS if cells.keys is None else cells.keys
 
 
@@ -66,19 +67,19 @@ class CpuLabelLoops(LabelLoops):
     def count_labels(self, stack: np.ndarray, axis: np.ndarray) -> np.ndarray:
         labels, low, span = read_only(stack[axis.item(SOURCE)]), axis.item(LOW), axis.item(SPAN)
 
-        def count(part: slice) -> np.ndarray:
+        def count(share: slice) -> np.ndarray:
             counts = np.zeros(span, np.int64)
-            counting.count_labels(labels[part], low, counts)
+            counting.count_labels(labels[share], low, counts)
             return counts
 
         for_ctrl_c = min(len(labels) // _LONGEST_TASK, self.workspace // (8 * span))
-        parts = _cut(len(labels), max(for_ctrl_c, self._private_copies(len(labels), span)))
-        return functools.reduce(np.ndarray.__iadd__, self.map(count, parts))
+        shares = _cut(len(labels), max(for_ctrl_c, self._private_copies(len(labels), span)))
+        return functools.reduce(np.ndarray.__iadd__, self.map(count, shares))
 
     def look_up(self, stack: np.ndarray, axis: np.ndarray, lookup: np.ndarray, codes: np.ndarray) -> None:
         labels, low = read_only(stack[axis.item(SOURCE)]), axis.item(LOW)
-        parts = _cut(len(labels), self._task_count(len(labels)))
-        self.map(lambda part: counting.look_up(labels[part], low, lookup, codes[part]), parts)
+        shares = _cut(len(labels), self._task_count(len(labels)))
+        self.map(lambda share: counting.look_up(labels[share], low, lookup, codes[share]), shares)
 
     def count_cells(
         self, rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, counts: np.ndarray
@@ -86,31 +87,31 @@ class CpuLabelLoops(LabelLoops):
         rows, columns, n = read_only(rows), read_only(columns), rows.shape[1]
         if len(layout) * n < 2 * _SHORTEST_TASK:
             return counting.count_cells(rows, columns, layout, 0, n, counts, *counting.counting_room())
-        # Threads take whole tables if there are enough. Otherwise each counts a span into its own copy.
+        # Threads take whole tables if there are enough. Otherwise each counts a piece into its own copy.
         shares = 1 if len(layout) >= 4 * self.threads else self._private_copies(len(layout) * n, len(counts))
         copies = [counts] + [np.zeros(len(counts), np.int64) for _ in range(shares - 1)]
         groups = _cut(len(layout), min(len(layout), self._task_count(len(layout) * n // shares)))
 
         def count(task: tuple[slice, tuple[slice, np.ndarray]]) -> None:
-            group, (span, copy) = task
+            group, (piece, copy) = task
             counting.count_cells(
-                rows, columns, layout[group], span.start, span.stop, copy, *counting.counting_room()
+                rows, columns, layout[group], piece.start, piece.stop, copy, *counting.counting_room()
             )
 
-        spans = _cut(n, shares * -(-n // (shares * _LONGEST_TASK)))
-        for first in range(0, len(spans), shares):
-            self.map(count, list(product(groups, zip(spans[first : first + shares], copies, strict=True))))
+        pieces = _cut(n, shares * -(-n // (shares * _LONGEST_TASK)))
+        for first in range(0, len(pieces), shares):
+            self.map(count, list(product(groups, zip(pieces[first : first + shares], copies, strict=True))))
         for copy in copies[1:]:
             counts += copy
 
     def sorted_keys(self, rows: np.ndarray, columns: np.ndarray, layout: np.ndarray) -> np.ndarray:
         rows, columns = read_only(rows), read_only(columns)
-        # Narrow keys sort twice as fast.
+        # Keys of 32 bits sort twice as fast.
         keys = np.empty((len(layout), rows.shape[1]), np.int32 if end_key(layout) < 2**31 else np.int64)
 
         def write(task: tuple[slice, slice]) -> None:
-            group, span = task
-            counting.write_keys(rows, columns, layout[group], span.start, span.stop, keys[group])
+            group, piece = task
+            counting.write_keys(rows, columns, layout[group], piece.start, piece.stop, keys[group])
 
         self.map(write, list(product(*self._grid(*keys.shape))))
         self._sort(keys.reshape(-1))
@@ -140,9 +141,9 @@ class CpuLabelLoops(LabelLoops):
         return totals
 
     def sum_ratios(self, cells: Cells, margins: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        layout, counts, keys = _parts_of(cells)
-        groups, spans = self._grid(len(layout), _CELL_COST * layout.item(-1, END_SLOT) // len(layout))
-        pieces = len(spans)
+        layout, counts, keys = _arrays_of(cells)
+        groups, cuts = self._grid(len(layout), _CELL_COST * layout.item(-1, END_SLOT) // len(layout))
+        pieces = len(cuts)
         sums = np.zeros((pieces, len(layout), 2, N_SUMS))
 
         def add(task: tuple[slice, int]) -> None:
@@ -158,9 +159,24 @@ class CpuLabelLoops(LabelLoops):
         # Two clusters of a samples overlap by about (a / sqrt(n)) ** 2, give or take a / sqrt(n).
         work = _WALK_COST * (items[:, 3] - items[:, 2]) @ (1 + items[:, 1] / np.sqrt(items[:, 0]))
         # Walks differ in length, so there are more tasks than threads.
-        parts = _cut(len(items), max(1, min(len(items), int(work) // _SHORTEST_TASK, 1024)))
-        self.map(lambda p: table_sums.expected_log_ratios(items[p], sizes, weights, logs, results[p]), parts)
+        shares = _cut(len(items), max(1, min(len(items), int(work) // _SHORTEST_TASK, 1024)))
+        self.map(lambda p: table_sums.expected_log_ratios(items[p], sizes, weights, logs, results[p]), shares)
         return results
+
+    def match(self, layout: np.ndarray, keys: np.ndarray, counts: np.ndarray) -> Matching:
+        """Find a maximum-weight matching of rows to columns in each table, from the occupied cells of all."""
+        return matching.heaviest_matching(layout, keys, counts)
+
+    def whole_numbers(self, floats: np.ndarray) -> np.ndarray | None:
+        """Return float32 or float64 values as int32, or None if that would change one."""
+        whole = np.empty(len(floats), np.int32)
+
+        def convert(share: slice) -> bool:
+            return counting.convert_to_whole(read_only(np.ascontiguousarray(floats[share])), whole[share])
+
+        # Fractions nearly always show among the first few.
+        shares = _cut(len(floats), len(floats) // _SHORTEST_TASK + 1)
+        return whole if convert(slice(1024)) and all(self.map(convert, shares)) else None
 
     def _bounds(self, stack: np.ndarray) -> np.ndarray:
         stack = read_only(stack)
@@ -168,20 +184,20 @@ class CpuLabelLoops(LabelLoops):
             bounds = np.empty((len(stack), 2), stack.dtype)
             counting.find_bounds(stack, 0, stack.shape[1], bounds)
             return bounds
-        groups, spans = self._grid(*stack.shape)
-        found = np.empty((len(spans), len(stack), 2), stack.dtype)
+        groups, pieces = self._grid(*stack.shape)
+        found = np.empty((len(pieces), len(stack), 2), stack.dtype)
 
         def scan(task: tuple[slice, int]) -> None:
             group, piece = task
-            counting.find_bounds(stack[group], spans[piece].start, spans[piece].stop, found[piece, group])
+            counting.find_bounds(stack[group], pieces[piece].start, pieces[piece].stop, found[piece, group])
 
-        self.map(scan, list(product(groups, range(len(spans)))))
+        self.map(scan, list(product(groups, range(len(pieces)))))
         return joined_bounds(found)
 
     def _by_table(
         self, loop: Callable[..., None], cells: Cells, by_margin: np.ndarray, totals: np.ndarray
     ) -> None:
-        layout, counts, keys = _parts_of(cells)
+        layout, counts, keys = _arrays_of(cells)
         if len(layout) == 1:
             return loop(layout, counts, keys, by_margin, totals)
         groups = _cut(len(layout), min(len(layout), self._task_count(2 * len(counts))))
@@ -191,23 +207,25 @@ class CpuLabelLoops(LabelLoops):
         return max(1, min(self.threads, work // _SHORTEST_TASK), work // _LONGEST_TASK)
 
     def _grid(self, count: int, length: int) -> tuple[list[slice], list[slice]]:
-        """Cuts of `count` rows and of their `length`, whose product gives each thread its share."""
+        """Cut `count` rows and their `length`, so that the product of the cuts gives each thread
+        its share.
+        """
         tasks = self._task_count(count * length)
         return _cut(count, min(count, tasks)), _cut(length, -(-tasks // count))
 
     def _private_copies(self, samples: int, cells: int) -> int:
-        """How many threads should each count into a table of their own."""
+        """Choose how many threads should each count into a table of their own."""
         affordable = min(samples // (4 * cells), self.workspace // (8 * cells))
         return max(1, min(self.threads, samples // _SHORTEST_TASK, affordable))
 
     def _sort(self, keys: np.ndarray) -> None:
-        """In place: split around medians until every thread has a part, then sort the parts."""
+        """Sort in place: partition around medians until every thread has a share, then sort the shares."""
 
-        def halve(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            part.partition(len(part) // 2)
-            return part[: len(part) // 2], part[len(part) // 2 :]
+        def halve(share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            share.partition(len(share) // 2)
+            return share[: len(share) // 2], share[len(share) // 2 :]
 
-        parts = [keys]
-        while len(parts) < self.threads and len(parts[0]) > _SHORTEST_TASK // 4:
-            parts = [half for halves in self.map(halve, parts) for half in halves]
-        self.map(np.ndarray.sort, parts)
+        shares = [keys]
+        while len(shares) < self.threads and len(shares[0]) > _SHORTEST_TASK // 4:
+            shares = [half for halves in self.map(halve, shares) for half in halves]
+        self.map(np.ndarray.sort, shares)

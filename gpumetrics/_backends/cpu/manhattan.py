@@ -1,4 +1,4 @@
-"""Sums of absolute differences, looked up in sorted coordinates."""
+"""Finds sums of absolute differences by branchless binary search in sorted coordinates."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from .simd.jit import tight_loop
 
-SEARCHES = 256  # run side by side, so that none waits for its own last load
+SEARCHES = 256  # This many binary searches are interleaved, so that none waits for its own last load.
 
 
 @tight_loop
@@ -21,12 +21,12 @@ def add_absolute_sums(
                 x, sums = coordinates[f, first : min(first + SEARCHES, stop)], out[cluster, first:]
                 for i in range(len(x)):
                     places[i] = 0
-                span = size
-                while span > 1:
-                    half = np.uint32(span // 2)
+                length = size
+                while length > 1:
+                    half = np.uint32(length // 2)
                     for i in range(len(x)):
                         places[i] += half * (y[places[i] + half] < x[i])
-                    span -= span // 2
+                    length -= length // 2
                 for i in range(len(x)):
                     below = np.int64(places[i]) + (y[places[i]] < x[i])
                     # From the knot on the median's side the sum only grows, so nothing cancels.

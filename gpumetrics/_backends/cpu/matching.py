@@ -1,12 +1,12 @@
-"""A heaviest bipartite matching, by shortest augmenting paths (Jonker and Volgenant, 1987).
+"""Finds a maximum-weight bipartite matching, by shortest augmenting paths (Jonker and Volgenant, 1987).
 
 Rows join one at a time. Each column has a price, and every matched row holds the column that leaves it the
 most weight after paying, or none. A search stops at the first free column and resets only what it touched.
 
 In a contingency table most rows find theirs at once. But unrelated labelings have so many ties that the
-searches would take quadratic time. So searches have a budget, and the rows that it does not cover push each
-other along the ties, as in Goldberg and Tarjan's push-relabel method (1988). That changes no price, and
-leaves few of them for the next round of searches.
+searches would take quadratic time. So searches have a budget, and the rows that it does not cover are matched
+along tight edges by push-relabel (Goldberg and Tarjan, 1988). That changes no price, and leaves few of them
+for the next round of searches.
 """
 
 import heapq
@@ -19,19 +19,21 @@ from .. import label_loops as field
 from .simd.jit import helper, loop, tight_loop
 from .table_sums import AHEAD, MOST_CACHED, fetch, locate
 
-_ROW, _COLUMN, _WEIGHT = range(3)  # the fields of an edge
-_HELD_BY, _PRICE, _LOSS, _REACHED_BY = range(4)  # of a column; _HELD_BY is one more than an edge, or 0
-_DISTANCE = _REACHED_BY  # while rows are pushed: at least how many columns away a free one is
-_NONE = -1  # as an edge
+_ROW, _COLUMN, _WEIGHT = range(3)  # These are the fields of an edge.
+# These are the fields of a column. _HELD_BY is one more than an edge, or 0.
+_HELD_BY, _PRICE, _LOSS, _REACHED_BY = range(4)
+# During push-relabel, this field is the distance label: a lower bound on the way to a free column.
+_DISTANCE = _REACHED_BY
+_NONE = -1  # This stands for no edge.
 
-_FIRST_BUDGET = 2**15  # edges that searches may pass over; each row that joins adds its own
-_PATIENCE = 256  # edges that a search may pass over without a budget, once its row has waited
-_FAR = 2**30  # as a distance
-_EDGES_PER_CALL = 2**22  # lets Ctrl-C through
+_FIRST_BUDGET = 2**15  # Searches may scan this many edges, and each row that joins adds its own.
+_PATIENCE = 256  # Once its row has waited, a search may scan this many edges without a budget.
+_FAR = 2**30  # This distance label stands for infinity.
+_EDGES_PER_CALL = 2**22  # Ctrl-C gets through between calls of this length.
 
 
 def heaviest_matching(layout: np.ndarray, keys: np.ndarray, counts: np.ndarray) -> field.Matching:
-    # Large tables are bound by cache misses, so the narrower the better.
+    # Large tables are bound by cache misses, so the fewer bits the better.
     dtype = np.int32 if max(len(keys) + field.end_margin(layout), counts.max(initial=0)) < 2**31 else np.int64
     edges, starts = np.empty((len(keys), 3), dtype), np.empty(len(keys) + 1, dtype)
     row_ends, totals = np.empty(len(layout), np.int64), np.empty(len(layout), np.int64)
@@ -41,7 +43,7 @@ def heaviest_matching(layout: np.ndarray, keys: np.ndarray, counts: np.ndarray) 
     waiting = _search(np.arange(n_rows), _FIRST_BUDGET, 0, graph)
     while len(waiting):
         columns[:, _DISTANCE], head, length, before = 0, 0, len(waiting), math.inf
-        while 0 < length < before:  # rows that have no way out would push each other for ever
+        while 0 < length < before:  # Rows that cannot reach a free column would displace each other for ever.
             before, (head, length) = length, _push(waiting, head, length, *graph)
         waiting = _search(_scattered(np.flatnonzero(chosen == _NONE)), len(keys), _PATIENCE, graph)
     return field.Matching(keys[chosen[: _gather(edges, row_ends, chosen, totals)]], totals)
@@ -56,7 +58,7 @@ def _search(rows: np.ndarray, budget: int, patience: int, graph: tuple[np.ndarra
 
 
 def _scattered(rows: np.ndarray) -> np.ndarray:
-    """In an order that never lands near the last few, so that no chain is walked again for every row."""
+    """Reorder the rows by a golden-ratio stride, so that no chain is walked again for every row."""
     step = int(0.618034 * len(rows))
     while math.gcd(step, len(rows)) > 1:
         step += 1
@@ -72,7 +74,7 @@ def _write_edges(
     starts: np.ndarray,
     row_ends: np.ndarray,
 ) -> tuple[int, int]:
-    """One edge for each cell. Returns the number of rows and of columns.
+    """Write one edge for each cell, and return the numbers of rows and of columns.
 
     A cell of noise stands for singletons, which no other cell competes for, so it gets a line of its own.
     One of them can be matched, or all if they are noise on both sides.
@@ -87,7 +89,7 @@ def _write_edges(
         while edge < len(keys) and keys[edge] < end_key:
             row, column = locate(keys[edge] - first_key, width)
             in_noise_row, in_noise_column = row == noise_row, column == noise_column
-            starts[n_rows] = edge  # stays only if this edge starts a row
+            starts[n_rows] = edge  # This stays only if the edge starts a row.
             n_rows += (row != previous) | in_noise_row
             edges[edge, _ROW] = n_rows - 1
             edges[edge, _COLUMN] = n_columns if in_noise_column else first_column + column
@@ -110,12 +112,13 @@ def _add_rows(
     columns: np.ndarray,
     chosen: np.ndarray,
 ) -> tuple[int, int, int]:
-    """Add more of `waiting`. Returns how many are done, how many are kept at its front, and the budget.
+    """Add more of `waiting`, and return how many are done, how many are kept at its front, and the budget.
 
     A column's loss is the least change in total weight, negated, at which the new row's search can take it.
     Only losses below 0 matter, since the new row can stay unmatched, so 0 marks a column as not reached.
     """
-    queue: list[Any] = [(0, 0, 0)]  # loss, then order of arrival, so that ties are searched breadth first
+    # Dijkstra's queue orders by loss and then by arrival, so that ties are searched breadth first.
+    queue: list[Any] = [(0, 0, 0)]
     settled = np.empty(len(columns), chosen.dtype)
     scanned, is_large = 0, len(columns) > MOST_CACHED
     while done < len(waiting) and scanned < _EDGES_PER_CALL:
@@ -125,9 +128,9 @@ def _add_rows(
         limit, before = scanned + patience if budget <= 0 else 2**62, scanned
         queue.clear()
         loss = best = n_settled = 0
-        last_row, last_edge = row, _NONE  # where the best path ends: on a free column, or unmatched
+        last_row, last_edge = row, _NONE  # The best path ends here, on a free column or unmatched.
         while True:
-            # Free columns first, so that only what beats the best of them is queued.
+            # Free columns come first, so that only what beats the best of them is queued.
             lowest = 0
             for edge in range(starts[row], starts[row + 1]):
                 if row == newcomer and is_large and edge + AHEAD < len(edges):
@@ -146,7 +149,7 @@ def _add_rows(
                     heapq.heappush(queue, (reached, scanned + edge - starts[row], np.int64(column)))
             scanned += starts[row + 1] - starts[row]
             while len(queue) and queue[0][0] != columns[queue[0][2], _LOSS]:
-                heapq.heappop(queue)  # superseded by a shorter path
+                heapq.heappop(queue)  # A shorter path has superseded this entry.
             is_found = not len(queue) or queue[0][0] >= best
             if is_found:
                 break
@@ -154,7 +157,8 @@ def _add_rows(
             held = columns[column, _HELD_BY] - 1
             row = edges[held, _ROW]
             if scanned + starts[row + 1] - starts[row] > limit:
-                best = queue[0][0]  # the prices may rise this far, which makes new ties to push along
+                # The prices may rise this far, which makes new tight edges for push-relabel.
+                best = queue[0][0]
                 break
             settled[n_settled], n_settled = heapq.heappop(queue)[2], n_settled + 1
             loss = columns[column, _LOSS] + edges[held, _WEIGHT] - columns[column, _PRICE]
@@ -198,7 +202,7 @@ def _push(
     columns: np.ndarray,
     chosen: np.ndarray,
 ) -> tuple[int, int]:
-    """Each row in turn takes, of its best columns, the nearest to a free one. Its holder joins the ring.
+    """Run push-relabel: each row takes the tight column with the least distance label, and evicts its holder.
 
     Returns the new head and length of the ring.
     """
@@ -226,7 +230,9 @@ def _push(
 
 @helper
 def _nearest_of_best(start: int, stop: int, edges: np.ndarray, columns: np.ndarray) -> tuple[int, int]:
-    """The edge that a row takes, and the distance that its column has then: one more than the runner-up."""
+    """Return the edge that a row takes, and its column's new label, which is one more than the
+    runner-up's.
+    """
     most, nearest, second, taken = 1, _FAR, _FAR, _NONE
     for edge in range(start, stop):
         column = edges[edge, _COLUMN]
@@ -242,7 +248,7 @@ def _nearest_of_best(start: int, stop: int, edges: np.ndarray, columns: np.ndarr
 
 @tight_loop
 def _gather(edges: np.ndarray, row_ends: np.ndarray, chosen: np.ndarray, totals: np.ndarray) -> int:
-    """Moves the chosen edges to the front and returns their number. Totals their weights by table."""
+    """Move the chosen edges to the front, total their weights by table, and return their number."""
     count = 0
     for index in range(len(row_ends)):
         totals[index] = 0

@@ -8,40 +8,40 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 
-from .simd.jit import HELPER_OPTIONS, helper, tight_loop
+from .simd.jit import helper, specialise, tight_loop
 from .simd.lanes import add_to, aligned, at, total
 from .simd.row_loads import SQUARE, WIDEST, no_strip, square_rows, strip, strip_for, transpose
 from .simd.scalars import accumulate, element, prefetch, readable
 
 BLOCK_ROWS = 256
 _BYTES_AHEAD = 4096
-_CACHED_COLUMNS = 128  # of a block, that may be fetched a whole block ahead
+_CACHED_COLUMNS = 128  # A block with up to this many columns may be prefetched a whole block ahead.
 
 
 def reading(X: np.ndarray) -> tuple[Any, ...]:
-    """The arguments through which one thread's loop reads X: with room to turn over wide, scattered rows."""
+    """Return the arguments through which one thread reads X, with a buffer to transpose column-major rows."""
     like = strip_for(X.shape[1])
     is_scattered = len(like) == WIDEST and X.strides[1] != X.itemsize
     return readable(X), like, aligned((BLOCK_ROWS, WIDEST), np.dtype(np.float64)) if is_scattered else None
 
 
 @helper
-def _widths(X: Any, like: Any, turned: Any) -> tuple[int, int]:
-    """Of a row and of a piece of it. They are constants where one strip holds a row, which removes loops."""
+def _widths(X: Any, like: Any, buffer: Any) -> tuple[int, int]:
+    """Return the widths of a row and of a panel. Where one strip holds a row, constants remove the loops."""
     d = len(like) if len(like) < WIDEST else X.shape[1]
-    return d, d if turned is None else len(like)
+    return d, d if buffer is None else len(like)
 
 
-def _piece(X: Any, first: int, count: int, left: int, turned: Any) -> Any:
-    """A matrix that has X's rows from `first` and columns from `left` on, and the row where those start."""
+def _panel(buffer: Any, X: Any, first: int, count: int, left: int) -> Any:
+    """Return a matrix with X's rows from `first` and columns from `left` on, and the row where
+    those start.
+    """
 
 
-def _turned_piece(X: Any, first: int, count: int, left: int, turned: Any) -> Any:
+def _transposed_panel(buffer: Any, X: Any, first: int, count: int, left: int) -> Any:
     d, columns = X.shape[1], X.T
-    width = min(turned.shape[1], d - left)
+    width = min(buffer.shape[1], d - left)
     # The processor's own prefetcher loses track of so many short runs.
     lead = BLOCK_ROWS * X.strides[0] if d <= _CACHED_COLUMNS else WIDEST * X.strides[1]
     for f in range(0, width, SQUARE):
@@ -50,19 +50,17 @@ def _turned_piece(X: Any, first: int, count: int, left: int, turned: Any) -> Any
             ahead = np.int64(X.ctypes.data) + (first + i) * X.strides[0] + (left + f) * X.strides[1] + lead
             for j in range(min(SQUARE, width - f)):
                 prefetch(ahead + j * X.strides[1])
-            transpose(columns, square, first + i, turned, i * turned.shape[1] + f)
-    return turned[:, :width], 0
+            transpose(columns, square, first + i, buffer, i * buffer.shape[1] + f)
+    return buffer[:, :width], 0
 
 
-@overload(_piece, jit_options=HELPER_OPTIONS, strict=False)
-def _choose_piece(X: Any, first: Any, count: Any, left: Any, turned: Any) -> Any:
-    return (lambda X, first, count, left, turned: (X, first)) if turned is types.none else _turned_piece
+specialise(_panel, _transposed_panel, {type(None): lambda buffer, X, first, count, left: (X, first)})
 
 
 @helper
-def _look_ahead(X: Any, row: int, like: Any, turned: Any) -> None:
+def _look_ahead(X: Any, row: int, like: Any, buffer: Any) -> None:
     """Rows that end within their first strip are loaded under a mask, which the prefetcher does not see."""
-    if len(like) > 2 and turned is None:
+    if len(like) > 2 and buffer is None:
         ahead = np.int64(X.ctypes.data) + row * X.strides[0] + _BYTES_AHEAD
         prefetch(ahead)
         if len(like) == WIDEST:
@@ -71,23 +69,23 @@ def _look_ahead(X: Any, row: int, like: Any, turned: Any) -> None:
 
 @tight_loop
 def cluster_sums(
-    start: int, stop: int, X: Any, like: Any, turned: Any, codes: Any, clusters: Any, anchors: Any, sums: Any
+    start: int, stop: int, X: Any, like: Any, buffer: Any, codes: Any, clusters: Any, anchors: Any, sums: Any
 ) -> float:
-    """Of a range of `clusters`, and returns the sum of squares. Rows of `sums` are padded to whole strips."""
-    (tables, k, padded), (d, width), (low, high) = sums.shape, _widths(X, like, turned), clusters
+    """Sum a range of `clusters`, and return the sum of squares. Rows of `sums` are padded to whole strips."""
+    (tables, k, padded), (d, width), (low, high) = sums.shape, _widths(X, like, buffer), clusters
     padded, squares = len(like) if len(like) < WIDEST else padded, 0.0
     for first in range(start, stop, BLOCK_ROWS):
         count, left = min(BLOCK_ROWS, stop - first), 0
-        older = newer = no_strip(like)  # two sums in turn, so that neither waits for itself
+        older = newer = no_strip(like)  # Two accumulators take turns, so that neither waits for itself.
         while left < d:
-            piece, top = _piece(X, first, count, left, turned)
+            panel, top = _panel(buffer, X, first, count, left)
             for i in range(count):
-                _look_ahead(X, first + i, like, turned)
+                _look_ahead(X, first + i, like, buffer)
                 cluster, f = np.int64(at(codes, first + i)), 0
                 if np.uint64(cluster - low) < np.uint64(high - low):
                     place = ((i & tables - 1) * k + cluster) * padded + left
                     while f < width:
-                        gap = strip(piece, top + i, f, like) - strip(anchors, cluster, left + f, like)
+                        gap = strip(panel, top + i, f, like) - strip(anchors, cluster, left + f, like)
                         add_to(sums, place + f, gap)
                         older, newer = newer, older + gap * gap
                         f += len(like)
@@ -97,15 +95,15 @@ def cluster_sums(
 
 
 @helper
-def _block_radii(first: int, X: Any, like: Any, turned: Any, codes: Any, centroids: Any, out: Any) -> None:
-    (anchors, offsets), (d, width), left = centroids, _widths(X, like, turned), 0
+def _block_radii(first: int, X: Any, like: Any, buffer: Any, codes: Any, centroids: Any, out: Any) -> None:
+    (anchors, offsets), (d, width), left = centroids, _widths(X, like, buffer), 0
     while left < d:
-        piece, top = _piece(X, first, len(out), left, turned)
+        panel, top = _panel(buffer, X, first, len(out), left)
         for i in range(len(out)):
-            _look_ahead(X, first + i, like, turned)
+            _look_ahead(X, first + i, like, buffer)
             cluster, squares, f = max(at(codes, first + i), 0), no_strip(like), 0
             while f < width:
-                gap = strip(piece, top + i, f, like) - strip(anchors, cluster, left + f, like)
+                gap = strip(panel, top + i, f, like) - strip(anchors, cluster, left + f, like)
                 gap = gap - strip(offsets, cluster, left + f, like)
                 squares = squares + gap * gap if f else gap * gap
                 f += len(like)
@@ -128,22 +126,22 @@ def _block_radii(first: int, X: Any, like: Any, turned: Any, codes: Any, centroi
 
 @tight_loop
 def radii(
-    start: int, stop: int, X: Any, like: Any, turned: Any, codes: Any, centroids: Any, out: Any
+    start: int, stop: int, X: Any, like: Any, buffer: Any, codes: Any, centroids: Any, out: Any
 ) -> None:
     for first in range(start, stop, BLOCK_ROWS):
-        _block_radii(first, X, like, turned, codes, centroids, out[first : min(first + BLOCK_ROWS, stop)])
+        _block_radii(first, X, like, buffer, codes, centroids, out[first : min(first + BLOCK_ROWS, stop)])
 
 
 @tight_loop
 def radius_totals(
-    start: int, stop: int, X: Any, like: Any, turned: Any, codes: Any, centroids: Any, scratch: Any, sums: Any
+    start: int, stop: int, X: Any, like: Any, buffer: Any, codes: Any, centroids: Any, scratch: Any, sums: Any
 ) -> tuple[float, float]:
-    """Adds to the tables of `sums`, if it has any, and returns the length and the largest."""
+    """Add to the tables of `sums`, if it has any, and return the norm of the radii and the largest."""
     tables, length, largest = len(sums), 0.0, 0.0
     for first in range(start, stop, BLOCK_ROWS):
         block = scratch[: min(BLOCK_ROWS, stop - first)]
-        _block_radii(first, X, like, turned, codes, centroids, block)
-        # Through the bits, which sort as the numbers do and can be compared side by side.
+        _block_radii(first, X, like, buffer, codes, centroids, block)
+        # The maximum is taken of the bits, which sort as the numbers do, so that the loop vectorises.
         bits, top, squares = block.view(np.uint64), np.uint64(0), 0.0
         for i in range(len(bits)):
             top = max(top, bits[i])

@@ -1,17 +1,16 @@
 """The CPU back end's loops over points, besides those over tiles: cuts each into tasks for the threads."""
 
-import itertools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..point_loops import Groups
+from ..groups import Groups
 from ..runtime import Array
 from ..work import Compressed, RadiusTotals
 from . import manhattan as knot_loops
-from . import masks, moments, sparse
+from . import moments, sparse
 from . import rows as row_loops
 from .simd.jit import read_only
 from .simd.lanes import aligned
@@ -19,16 +18,16 @@ from .simd.row_loads import strip_for
 from .simd.scalars import readable
 from .tile_tasks import TASKS_PER_THREAD, CpuTileLoops
 
-_TASK_ELEMENTS = 2**17  # of a pass over X; fewer do not repay waking a thread
-_ROW_ELEMENTS = 8  # starting on a row costs as much as this many more
-_MOMENT_TASK_ELEMENTS = 2**19  # the same two, for the quicker passes of moments.py
+_TASK_ELEMENTS = 2**17  # A pass over fewer elements of X does not repay waking a thread.
+_ROW_ELEMENTS = 8  # Starting on a row costs as much as this many more elements.
+_MOMENT_TASK_ELEMENTS = 2**19  # This and the next are the same two, for the quicker passes of moments.py.
 _MOMENT_ROW_ELEMENTS = 3
 _SCAN_TASK_BYTES = 2**21
-_MOST_PARTS = 256
+_MOST_PIECES = 256
 
 
 class CpuPointLoops(CpuTileLoops):
-    least_chunk_bytes = 2**18
+    least_array_bytes = 2**18
 
     def synchronize(self) -> None:
         """CPU loops have finished when they return."""
@@ -49,28 +48,20 @@ class CpuPointLoops(CpuTileLoops):
         flat, size = read_only(X.ravel("K")), X.itemsize
 
         def scan(start: int) -> tuple[int, int]:
-            part = flat[start : start + _SCAN_TASK_BYTES // size]
-            return row_loops.greatest_bits(part.view(f"u{size}"), part.view(f"i{size}"))
+            piece = flat[start : start + _SCAN_TASK_BYTES // size]
+            return row_loops.greatest_bits(piece.view(f"u{size}"), piece.view(f"i{size}"))
 
         unsigned, signed = zip(*self.map(scan, range(0, X.size, _SCAN_TASK_BYTES // size)), strict=True)
         return max(unsigned), max(signed)
-
-    def true_places(self, mask: Array) -> Array:
-        starts = range(0, mask.size, _SCAN_TASK_BYTES)
-        parts = [mask.reshape(-1)[start : start + _SCAN_TASK_BYTES] for start in starts]
-        edges = [0, *itertools.accumulate(self.map(masks.count_true, parts))]
-        places = np.empty(edges[-1], np.int64)
-        self.map(lambda i: masks.write_true(parts[i], starts[i], places[edges[i] :]), range(len(parts)))
-        return places
 
     def scaled_rows(self, X: Array, rows: Array, scale: float, dtype: np.dtype, width: int) -> Array:
         out = np.empty((len(rows), width), dtype)
         self._over_rows(row_loops.scaled_rows, len(rows), width, readable(X), rows, scale, out)
         return out
 
-    def unit_rows(self, X: Array, centred: bool, remainders: bool) -> tuple[Array, Array]:
+    def unit_rows(self, X: Array, centred: bool, low_words: bool) -> tuple[Array, Array]:
         out, is_empty = np.empty(X.shape), np.empty(len(X), bool)
-        self._over_rows(row_loops.unit_rows, *X.shape, readable(X), centred, remainders, out, is_empty)
+        self._over_rows(row_loops.unit_rows, *X.shape, readable(X), centred, low_words, out, is_empty)
         return out, is_empty
 
     def cluster_sums(self, X: Array, groups: Groups, anchors: Array) -> Array:
@@ -79,23 +70,24 @@ class CpuPointLoops(CpuTileLoops):
     def sums_and_squares(self, X: Array, groups: Groups, anchors: Array) -> tuple[Array, float | None]:
         (n, d), k, like = X.shape, len(anchors), strip_for(X.shape[1])
         padded = -(-d // len(like)) * len(like)
-        # Private tables for ranges of rows while they are cheap; past that, threads share out the clusters.
+        # Ranges of rows get private tables while those are cheap. Past that, threads share out the clusters.
         tasks = _moment_tasks(X)
-        parts = max(1, min(tasks, n // (32 * k), self.workspace // (32 * k * padded)))
-        by_threads = parts == 1 < tasks
+        pieces = max(1, min(tasks, n // (32 * k), self.workspace // (32 * k * padded)))
+        by_threads = pieces == 1 < tasks
         shares = self.threads if by_threads else 1
-        sums = aligned((parts, _interleaved_tables(n, k * padded), k, padded), anchors.dtype)
+        sums = aligned((pieces, _interleaved_tables(n, k * padded), k, padded), anchors.dtype)
         sums.fill(0)
         codes = read_only(groups.codes)
 
         def add(task: int) -> float:
-            part, share = divmod(task, shares)
-            rows = n * part // parts, n * (part + 1) // parts
+            piece, share = divmod(task, shares)
+            rows = n * piece // pieces, n * (piece + 1) // pieces
             clusters = k * share // shares, k * (share + 1) // shares
-            return moments.cluster_sums(*rows, *moments.reading(X), codes, clusters, anchors, sums[part])
+            return moments.cluster_sums(*rows, *moments.reading(X), codes, clusters, anchors, sums[piece])
 
-        squares = sum(self.map(add, range(parts * shares)))
-        return _total(sums)[:, :d], None if by_threads else squares  # whose number would change its bits
+        squares = sum(self.map(add, range(pieces * shares)))
+        # With shares, the number of threads would change its bits.
+        return _total(sums)[:, :d], None if by_threads else squares
 
     def radii(self, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
         out, codes = np.empty(len(X)), read_only(groups.codes)
@@ -110,17 +102,17 @@ class CpuPointLoops(CpuTileLoops):
         self, X: Array, groups: Groups, anchors: Array, offsets: Array, by_cluster: bool
     ) -> RadiusTotals:
         n, k = len(X), len(anchors)
-        parts = min(_moment_tasks(X), max(4, n // (8 * k)))
-        sums = np.zeros((parts, _interleaved_tables(n, k) * by_cluster, k))
+        pieces = min(_moment_tasks(X), max(4, n // (8 * k)))
+        sums = np.zeros((pieces, _interleaved_tables(n, k) * by_cluster, k))
         inputs = read_only(groups.codes), (anchors, offsets)
 
-        def add(part: int) -> tuple[float, float]:
-            rows = n * part // parts, n * (part + 1) // parts
+        def add(piece: int) -> tuple[float, float]:
+            rows = n * piece // pieces, n * (piece + 1) // pieces
             return moments.radius_totals(
-                *rows, *moments.reading(X), *inputs, np.empty(moments.BLOCK_ROWS), sums[part]
+                *rows, *moments.reading(X), *inputs, np.empty(moments.BLOCK_ROWS), sums[piece]
             )
 
-        lengths, greatest = zip(*self.map(add, range(parts)), strict=True)
+        lengths, greatest = zip(*self.map(add, range(pieces)), strict=True)
         return RadiusTotals(_total(sums) if by_cluster else None, math.hypot(*lengths), max(greatest))
 
     def add_absolute_sums(
@@ -158,15 +150,15 @@ class CpuPointLoops(CpuTileLoops):
 
 
 def _moment_tasks(X: np.ndarray) -> int:
-    """Never by the number of threads, which would then change the order of the sums."""
-    return max(1, min(_MOST_PARTS, len(X) * (X.shape[1] + _MOMENT_ROW_ELEMENTS) // _MOMENT_TASK_ELEMENTS))
+    """The count never depends on the number of threads, which would then change the order of the sums."""
+    return max(1, min(_MOST_PIECES, len(X) * (X.shape[1] + _MOMENT_ROW_ELEMENTS) // _MOMENT_TASK_ELEMENTS))
 
 
 def _interleaved_tables(n: int, entries: int) -> int:
-    """See moments.py. Several pay only for many rows, and only while they stay in the first-level cache."""
+    """Interleaved tables pay only for many rows, and only while they stay in the first-level cache."""
     return 4 if n >= 4096 and entries <= 1024 else 1
 
 
 def _total(tables: np.ndarray) -> np.ndarray:
-    """Over the first two axes."""
+    """Sum over the first two axes."""
     return tables[0, 0] if tables.shape[:2] == (1, 1) else np.add.reduce(tables, (0, 1))

@@ -32,7 +32,7 @@ def first_rows(codes: Any, firsts: Any) -> None:
 
 @tight_loop
 def greatest_bits(unsigned: Any, signed: Any) -> tuple[Any, Any]:
-    """Of two views of the same memory."""
+    """Return the maxima of two views of the same memory."""
     top, signed_top = unsigned[0], signed[0]
     for i in range(len(unsigned)):
         top = unsigned[i] if unsigned[i] > top else top
@@ -56,19 +56,17 @@ def scaled_rows(start: int, stop: int, X: Any, rows: Any, scale: float, out: Any
 
 
 @helper
-def _lost_in_difference(a: float, b: float) -> float:
-    """What rounding takes from `a - b`."""
+def _two_sum_error(a: float, b: float) -> float:
+    """Return the rounding error of `a - b`, by TwoSum."""
     kept = (a - b) - a
     return (a - ((a - b) - kept)) - (b + kept)
 
 
 @tight_loop
-def unit_rows(
-    start: int, stop: int, X: Any, centred: bool, remainders: bool, out: Any, is_empty: Any
-) -> None:
+def unit_rows(start: int, stop: int, X: Any, centred: bool, low_words: bool, out: Any, is_empty: Any) -> None:
     d = X.shape[1]
     for row in range(start, stop):
-        # Halved where the differences could overflow, and only there, since that rounds subnormals.
+        # Values are halved only where their differences could overflow, since halving rounds subnormals.
         half = 0.5 if centred and abs(element(X, row, 0)) > 1 else 1.0
         base = element(X, row, 0) * half if centred else 0.0
         largest = mean = squares = 0.0
@@ -86,7 +84,7 @@ def unit_rows(
         for f in range(d):
             value, share = element(X, row, f) * half, out[row, f]
             out[row, f] = (share - mean) * scale
-            if remainders:
-                lost = (fma(-share, largest, value - base) + _lost_in_difference(value, base)) / largest
-                lost += _lost_in_difference(share, mean)
+            if low_words:
+                lost = (fma(-share, largest, value - base) + _two_sum_error(value, base)) / largest
+                lost += _two_sum_error(share, mean)
                 out[row, f] = fma(share - mean, scale, -out[row, f]) + lost * scale

@@ -4,23 +4,21 @@ Differences are taken directly, so nothing cancels. Each kind of source is a typ
 Numba compile only the kinds that a program uses.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
-from ..work import SPAN, Block, Norm, Source
-from .simd.jit import HELPER_OPTIONS, read_only
+from ..work import LONGEST_RUN, Block, Norm, Source
+from .simd.jit import read_only, specialise
 from .simd.lanes import at, get_row, larger, set_row, sqrt, where, zeros
 from .simd.power import power
 from .simd.row_loads import SQUARE, square_rows, transpose
 from .simd.scalars import prefetch
 
-TILE_COLUMNS = 16  # also the most distances that are summed in float32
-TILE_ROWS = 2 * SPAN  # the values, then what rounding took from each
-# Coordinates that are summed before the sum is added to a compensated total. Beside a large float32 term,
-# many small ones can all round the same way.
+TILE_COLUMNS = 16  # No more distances than this are summed in float32.
+TILE_ROWS = 2 * LONGEST_RUN  # A tile's values are followed by their Kahan compensations.
+# This many coordinates are summed at a time, and those sums are added by Kahan summation. Beside a large
+# float32 term, many small ones could otherwise all round the same way.
 _SINGLE_DEPTH, _DOUBLE_DEPTH = 64, 128
 
 
@@ -59,7 +57,7 @@ _KINDS = {
 
 
 def typed(source: Source) -> tuple[Any, np.dtype, int]:
-    """`source` as the loops take it, the type of its tiles, and how many vectors `pack` writes."""
+    """Return `source` as the loops take it, the type of its tiles, and how many vectors `pack` writes."""
     if isinstance(source, Block):
         return source._replace(values=read_only(source.values)), np.dtype(np.float64), 1
     left, right = source.left, source.right
@@ -120,13 +118,15 @@ def _fill_vectors(source: Any, panel: Any, column: int, width: int, tile: Any) -
     depth = _SINGLE_DEPTH if is_single else _DOUBLE_DEPTH
 
     def resumed(j: int, low: int) -> Any:
-        return get_row(tile, SPAN + j) if is_single and low > 0 else zeros(tile)
+        return get_row(tile, LONGEST_RUN + j) if is_single and low > 0 else zeros(tile)
 
     def take_in(j: int, partial: Any, low: int) -> None:
         before = get_row(tile, j) if low > 0 else zeros(tile)
         whole = merge(source, partial, before) if low > 0 else partial
         if low + depth < d and is_single:
-            set_row(tile, SPAN + j, partial - (whole - before))  # of a maximum, a harmless smaller value
+            set_row(
+                tile, LONGEST_RUN + j, partial - (whole - before)
+            )  # For a maximum, this is a harmless smaller value.
         set_row(tile, j, sqrt(whole) if source.root and low + depth >= d else whole)
 
     for low in range(0, d, depth):
@@ -168,17 +168,10 @@ def _fill_powers(source: Any, panel: Any, column: int, width: int, tile: Any) ->
         set_row(tile, j, largest * (sqrt(whole) if p == 2 else power(whole, 1 / p, is_single)))
 
 
-def _implement(function: Callable[..., Any], usual: Any, special: dict[type, Callable[..., Any]]) -> None:
-    def choose(source: Any, *_: Any) -> Any:
-        return special.get(source.instance_class, usual)
-
-    overload(function, jit_options=HELPER_OPTIONS, strict=False)(choose)
-
-
-_implement(pack, _pack_vectors, {Block: _pack_block})
-_implement(fill, _fill_vectors, {Block: _fill_block, Powers: _fill_powers})
-_implement(merge, lambda source, a, b: a + b, {Largest: lambda source, a, b: larger(a, b)})
-_implement(
+specialise(pack, _pack_vectors, {Block: _pack_block})
+specialise(fill, _fill_vectors, {Block: _fill_block, Powers: _fill_powers})
+specialise(merge, lambda source, a, b: a + b, {Largest: lambda source, a, b: larger(a, b)})
+specialise(
     step,
     lambda source, partial, x, y: partial + (x - y) * (x - y),
     {

@@ -9,7 +9,7 @@ from .simd.jit import helper, tight_loop
 from .simd.scalars import accumulate
 
 _STRETCH = 256
-_CANCELLED = 1e-3  # below this share of the two norms, a result has lost digits and is redone
+_CANCELLED = 1e-3  # Below this share of the two norms, a result has cancelled, and is redone.
 
 
 @helper
@@ -71,14 +71,14 @@ def distances(
                 shared[np.uint32(by_feature.indexes[other])] += (
                     2 * x * y if p == 2 else abs(x) + abs(y) - abs(x - y)
                 )
-        # In stretches, so that the rare cancelled result does not keep the others from being vectorised.
+        # The columns go in stretches, so that the rare cancelled result leaves the others vectorised.
         for low in range(0, len(shared), _STRETCH):
-            part, part_norms, cancelled = shared[low : low + _STRETCH], norms[low : low + _STRETCH], 0
-            for j in range(len(part)):
-                part[j] = norm + part_norms[j] - part[j]
-                cancelled += part[j] < _CANCELLED * (norm + part_norms[j])
-            for j in range(len(part) if cancelled else 0):
-                if part[j] < _CANCELLED * (norm + part_norms[j]):
-                    part[j] = _by_merging(left, row, right, low + j, p)
-            for j in range(len(part) if root else 0):
-                part[j] = math.sqrt(part[j])
+            stretch, own_norms, cancelled = shared[low : low + _STRETCH], norms[low : low + _STRETCH], 0
+            for j in range(len(stretch)):
+                stretch[j] = norm + own_norms[j] - stretch[j]
+                cancelled += stretch[j] < _CANCELLED * (norm + own_norms[j])
+            for j in range(len(stretch) if cancelled else 0):
+                if stretch[j] < _CANCELLED * (norm + own_norms[j]):
+                    stretch[j] = _by_merging(left, row, right, low + j, p)
+            for j in range(len(stretch) if root else 0):
+                stretch[j] = math.sqrt(stretch[j])

@@ -8,11 +8,11 @@ from .. import label_loops as field
 from .simd.jit import helper, tight_loop
 from .simd.scalars import prefetch
 
-MOST_CACHED = 2**17  # columns; for more, those of the next cells are fetched meanwhile
-AHEAD = 32  # cells
+MOST_CACHED = 2**17  # With more columns than this, the margins of later cells are prefetched.
+AHEAD = 32  # Prefetching runs this many cells ahead.
 
-_NEGLIGIBLE = 1e-19  # of the most likely overlap's probability
-_HUGE_VARIANCE = 2.0**28  # from here, the third term of the Taylor series is below rounding
+_NEGLIGIBLE = 1e-19  # The walk stops at this share of the mode's probability.
+_HUGE_VARIANCE = 2.0**28  # From here, the third term of the Taylor series is below rounding.
 
 
 @helper
@@ -22,7 +22,10 @@ def fetch(array: np.ndarray, index: int) -> None:
 
 @helper
 def locate(offset: int, width: int) -> tuple[int, int]:
-    """The row and the column of a cell. A float product is faster than dividing, and nearly always right."""
+    """Return the row and the column of a cell.
+
+    A float product is faster than dividing, and nearly always right.
+    """
     row = int((offset + 0.5) * (1 / width))
     if np.uint64(offset - row * width) >= np.uint64(width):
         row = offset // width
@@ -31,7 +34,7 @@ def locate(offset: int, width: int) -> tuple[int, int]:
 
 @helper
 def _add_dense_cells(table: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> int:
-    """Adds the cells to the margins, and returns the pairs within those that are not noise."""
+    """Add the cells to the margins, and return the pairs within those that are not noise."""
     height, width, noise_column = table[field.HEIGHT], table[field.WIDTH], table[field.NOISE_COLUMN]
     column_sizes, pairs = sizes[height:], 0
     for row in range(height):
@@ -115,13 +118,13 @@ def sum_largest(
 
 @helper
 def _log_ratio(whole: int, part: int) -> float:
-    """log(whole / part), to full relative precision even where the two are close."""
+    """Return log(whole / part), to full relative precision even where the two are close."""
     return math.log(whole / part) if part <= whole >> 1 else math.log1p((whole - part) / part)
 
 
 @helper
 def _log_share(whole: int, part: int, ratios: np.ndarray) -> float:
-    """`_log_ratio`, from a table for small cells, which most in a large table are."""
+    """Look `_log_ratio` up for small cells, which most in a large table are."""
     if part <= len(ratios) and whole < ratios.shape[1]:
         return ratios[np.uint64(part - 1), np.uint64(whole)]
     return _log_ratio(whole, part)
@@ -136,7 +139,7 @@ def tabulate_log_ratios(ratios: np.ndarray) -> None:
 
 @helper
 def _add(sums: np.ndarray, which: int, term: float) -> None:
-    """Keeps the rounding error beside the sum: millions of equal terms would all round one way."""
+    """Add by compensated summation with TwoSum, since millions of equal terms would all round one way."""
     before = sums[0, which]
     after = before + term
     added = after - before
@@ -168,7 +171,7 @@ def _add_cell_terms(
         block[i, 1], block[i, 2] = sizes[np.uint64(row)], sizes[np.uint64(height + column)]
     for i in range(found):
         count, a, b = block[i, 0], block[i, 1], block[i, 2]
-        z = count if a > 0 and b > 0 else 1  # a noise sample is alone in its cell
+        z = count if a > 0 and b > 0 else 1  # A noise sample is alone in its cell.
         a, b = a + (a == 0), b + (b == 0)
         _add(sums, field.LOG_B_OVER_Z, count * _log_share(b, z, ratios))
         _add(sums, field.LOG_A_OVER_Z, count * _log_share(a, z, ratios))
@@ -222,7 +225,10 @@ def sum_ratios(
 
 @helper
 def _mode(n: int, small: int, large: int) -> int:
-    """The most likely overlap, to within one. Counts from the nearer end, where a float is precise enough."""
+    """Return the most likely overlap, to within one.
+
+    Counts from the nearer end, where a float is precise enough.
+    """
     mode = small - int((n - large) / n * small) if large > n >> 1 else int(large / n * small) + 1
     lowest = small - (n - large)
     return lowest if mode < lowest else mode + (mode == 0)
@@ -230,7 +236,7 @@ def _mode(n: int, small: int, large: int) -> int:
 
 @helper
 def _expected_log_ratio(n: int, a: int, b: int, logs: np.ndarray) -> float:
-    """Walks away from the mode by ratios of neighbouring probabilities, which need no factorials."""
+    """Walk away from the mode by ratios of neighbouring probabilities, which need no factorials."""
     variance = a / n * b * ((n - a) / n) * ((n - b) / n)
     if variance > _HUGE_VARIANCE:
         mean = 1 + (a - 1) / (n - 1) * (b - 1)

@@ -3,21 +3,32 @@
 import functools
 import itertools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from .. import reductions
 from ..point_loops import PointLoops
+from ..reductions import Reduction
 from ..runtime import Array
-from ..work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, Norm, Pairs, Rates, Rule, Source
+from ..work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, Norm, Pairs, Rates, Source
 from . import sources, tiles
 from .simd.jit import read_only
 from .simd.lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
 from .simd.row_loads import SQUARE
 
-_TASK_SECONDS = 1e-4  # shorter work does not repay waking a thread
+_TASK_SECONDS = 1e-4  # Shorter work does not repay waking a thread.
 TASKS_PER_THREAD = 8
-_SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # against Euclidean
+_SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # Euclidean is 1.
+
+_LOOPS: dict[type, Callable[..., None]] = {
+    reductions.TileSums: tiles.sums,
+    reductions.TileFold: tiles.fold,
+    reductions.TileSpread: tiles.spread,
+    reductions.TileLeast: tiles.least,
+    reductions.TileSelect: tiles.select,
+    reductions.TileStore: tiles.keep,
+    reductions.TileQuadratic: tiles.quadratic,
+}
 
 
 class CpuTileLoops(PointLoops):
@@ -30,67 +41,12 @@ class CpuTileLoops(PointLoops):
         operations = source.left.shape[1] * slowdown + 2 * itemsize
         return _rates(self.threads, itemsize, operations * itemsize / REGISTER_BYTES * 1.35e-10)
 
-    def tile_sums(self, source: Source, rows: Array, items: np.ndarray, out: Array, mirrored: bool) -> None:
-        self._over_items(tiles.sums, source, rows, items, out.reshape(-1), mirrored)
-
-    def tile_spread(
-        self, source: Source, rows: Array, items: np.ndarray, edges: Array, runs: Array, out: Array
-    ) -> None:
-        self._over_items(tiles.spread, source, rows, items, edges, runs, out)
-
-    def tile_fold(
-        self,
-        source: Source,
-        rows: Array,
-        items: np.ndarray,
-        labels: Array,
-        closes: Array,
-        shares: Array,
-        sums: Array,
-        nearest: Array,
-    ) -> None:
-        self._over_items(tiles.fold, source, rows, items, read_only(labels), closes, shares, sums, nearest)
-
-    def tile_least(
-        self,
-        source: Source,
-        rows: Array,
-        items: np.ndarray,
-        rule: Rule,
-        labels: tuple[Array, Array],
-        weights: tuple[Array, Array],
-        least: Array,
-        columns: Array,
-    ) -> None:
-        labels = read_only(labels[0]), read_only(labels[1])
-        outputs = least.reshape(-1), columns.reshape(-1)
-        self._over_items(tiles.least, source, rows, items, int(rule), labels, weights, *outputs)
-
-    def tile_select(
-        self,
-        source: Pairs,
-        rows: Array,
-        items: np.ndarray,
-        labels: tuple[Array, Array],
-        bias: Array,
-        limits: Array,
-        mask: Array,
-    ) -> None:
-        labels = read_only(labels[0]), read_only(labels[1])
-        self._over_items(tiles.select, source, rows, items, labels, bias.reshape(-1), limits, mask)
-
-    def tile_store(self, source: Pairs, rows: Array, items: np.ndarray, out: Array) -> None:
-        self._over_items(tiles.keep, source, rows, items, out)
-
-    def tile_quadratic(
-        self, source: Pairs, rows: Array, items: np.ndarray, centres: Array, linear: Array, out: Array
-    ) -> None:
-        self._over_items(tiles.quadratic, source, rows, items, centres, linear, out)
-
-    def _over_items(
-        self, loop: Callable[..., None], source: Source, rows: Array, items: np.ndarray, *arguments: Any
-    ) -> None:
-        typed, dtype, panel_rows = sources.typed(source)
+    def reduce_tiles(self, source: Source, rows: Array, items: np.ndarray, reduction: Reduction) -> None:
+        loop, (typed, dtype, panel_rows) = _LOOPS[type(reduction)], sources.typed(source)
+        arguments = [
+            read_only(value) if isinstance(value, np.ndarray) and not name.startswith("out") else value
+            for name, value in vars(reduction).items()
+        ]
 
         def run(task: np.ndarray) -> None:
             # `pack` writes whole squares, and so past the panel's end.
@@ -102,7 +58,7 @@ class CpuTileLoops(PointLoops):
         self.map(run, self._tasks(source, items) if len(items) > 1 and self.threads > 1 else [items])
 
     def _tasks(self, source: Source, items: np.ndarray) -> list[np.ndarray]:
-        """Runs of items with about equal work."""
+        """Cut the items into runs of about equal work."""
         rates = self.rates(source)
         heights = np.maximum(items[:, ROW_STOP] - items[:, ROW_START], rates.tile_rows)
         pairs = (heights * (items[:, COLUMN_STOP] - items[:, COLUMN_START] + rates.setup_columns)).cumsum()

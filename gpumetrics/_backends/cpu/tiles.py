@@ -1,15 +1,13 @@
-"""Reduces tiles, one work item per call of the outer loop. point_loops.py says what each computes."""
+"""Reduces tiles, one work item per call of the outer loop. reductions.py says what each computes."""
 
 from typing import Any
 
 import numpy as np
 
-from ..work import COLUMN_START, COLUMN_STOP, EXTRA, LEVELS, OUT, ROW_START, ROW_STOP, SPAN, Rule
+from ..work import COLUMN_START, COLUMN_STOP, EXTRA, LEVELS, LONGEST_RUN, OUT, ROW_START, ROW_STOP, Rule
 from .simd.jit import tight_loop
 from .simd.lanes import add_to, at, get_row, load, set_row, splat, store, total, where, widen, zeros
 from .sources import TILE_COLUMNS, fill, pack
-
-_FARTHEST, _RATIO = int(Rule.FARTHEST), int(Rule.RATIO)
 
 
 @tight_loop
@@ -26,13 +24,13 @@ def sums(source: Any, rows: Any, items: Any, panel: Any, tile: Any, out: Any, mi
             for column in range(max(start, first) if mirrored else start, stop, TILE_COLUMNS):
                 width = min(TILE_COLUMNS, stop - column)
                 fill(source, panel, column, width, tile)
-                part = zeros(tile)
+                partial = zeros(tile)
                 for j in range(width):
                     values = get_row(tile, j)
-                    part += values
+                    partial += values
                     if mirrored and column + j >= first + count:
                         out[items[i, EXTRA] + column + j - start] += total(where(is_spare, 0, values))
-                row_sums += widen(part)
+                row_sums += widen(partial)
             store(out, place, count, row_sums)
 
 
@@ -44,13 +42,19 @@ def spread(
         for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
             place = items[i, OUT] + first - items[i, ROW_START]
             pack(source, rows, first, min(tile.shape[1], items[i, ROW_STOP] - first), panel)
-            for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], SPAN):
-                width = min(SPAN, items[i, COLUMN_STOP] - column)
+            for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], LONGEST_RUN):
+                width = min(LONGEST_RUN, items[i, COLUMN_STOP] - column)
                 fill(source, panel, column, width, tile)
                 for level in range(LEVELS):
-                    for index in range(edges[column // SPAN, level, 0], edges[column // SPAN, level, 1]):
+                    for index in range(
+                        edges[column // LONGEST_RUN, level, 0], edges[column // LONGEST_RUN, level, 1]
+                    ):
                         run = at(runs, index)
-                        add_to(out, place + run // SPAN * out.shape[1], widen(get_row(tile, run % SPAN)))
+                        add_to(
+                            out,
+                            place + run // LONGEST_RUN * out.shape[1],
+                            widen(get_row(tile, run % LONGEST_RUN)),
+                        )
                     width //= 2
                     for j in range(width):
                         set_row(tile, j, get_row(tile, 2 * j) + get_row(tile, 2 * j + 1))
@@ -81,18 +85,18 @@ def fold(
             for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], TILE_COLUMNS):
                 width = min(TILE_COLUMNS, items[i, COLUMN_STOP] - column)
                 fill(source, panel, column, width, tile)
-                part = zeros(tile)
+                partial = zeros(tile)
                 for j in range(width):
-                    part += get_row(tile, j)
+                    partial += get_row(tile, j)
                     cluster = at(closes, column + j)
                     if cluster >= 0:
-                        running += widen(part)
+                        running += widen(partial)
                         mean, is_own = running * at(shares, cluster), own_labels == cluster
                         is_better = ~is_own & (mean < best)
                         own = where(is_own, running, own)
                         best, winners = where(is_better, mean, best), where(is_better, cluster, winners)
-                        running, part = splat(0.0, tile), zeros(tile)
-                running += widen(part)
+                        running, partial = splat(0.0, tile), zeros(tile)
+                running += widen(partial)
             store(state, place, count, running)
             store(state, n + place, count, own)
             store(state, 2 * n + place, count, best)
@@ -106,9 +110,11 @@ def least(
     items: Any,
     panel: Any,
     tile: Any,
-    rule: int,
+    rule: Rule,
+    row_labels: Any,
     labels: Any,
-    weights: Any,
+    row_bias: Any,
+    bias: Any,
     out: Any,
     columns: Any,
 ) -> None:
@@ -116,21 +122,21 @@ def least(
         for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
             count = min(tile.shape[1], items[i, ROW_STOP] - first)
             pack(source, rows, first, count, panel)
-            own_labels = load(labels[0], first, count, tile)
-            own_weights = load(weights[0], first, count if rule == _RATIO else 0, tile)
+            own_labels = load(row_labels, first, count, tile)
+            own_bias = zeros(tile) if row_bias is None else load(row_bias, first, count, tile)
             best, winners = zeros(tile) + np.inf, splat(np.int32(-1), tile)
             for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], TILE_COLUMNS):
                 width = min(TILE_COLUMNS, items[i, COLUMN_STOP] - column)
                 fill(source, panel, column, width, tile)
                 for j in range(width):
-                    values, is_own = get_row(tile, j), own_labels == at(labels[1], column + j)
-                    if rule == _FARTHEST:
+                    values, is_own = get_row(tile, j), own_labels == at(labels, column + j)
+                    if rule == Rule.FARTHEST:
                         scores = where(~is_own, np.inf, 0 - values)
-                    elif rule == _RATIO:
-                        ratios = where(values == 0, 0, values / (own_weights + at(weights[1], column + j)))
+                    elif rule == Rule.RATIO:
+                        ratios = where(values == 0, 0, values / (own_bias + at(bias, column + j)))
                         scores = where(is_own, np.inf, ratios)
                     else:
-                        scores = where(is_own, np.inf, values + at(weights[1], column + j))
+                        scores = where(is_own, np.inf, values + at(bias, column + j))
                     is_better = scores < best
                     best, winners = where(is_better, scores, best), where(is_better, column + j, winners)
             place = items[i, OUT] + first - items[i, ROW_START]
@@ -140,7 +146,16 @@ def least(
 
 @tight_loop
 def select(
-    source: Any, rows: Any, items: Any, panel: Any, tile: Any, labels: Any, bias: Any, limits: Any, mask: Any
+    source: Any,
+    rows: Any,
+    items: Any,
+    panel: Any,
+    tile: Any,
+    row_labels: Any,
+    labels: Any,
+    bias: Any,
+    limits: Any,
+    mask: Any,
 ) -> None:
     for i in range(len(items)):
         start, stop = items[i, COLUMN_START], items[i, COLUMN_STOP]
@@ -148,14 +163,14 @@ def select(
             count = min(tile.shape[1], items[i, ROW_STOP] - first)
             place = items[i, OUT] + first - items[i, ROW_START]
             pack(source, rows, first, count, panel)
-            own_labels, own_limits = load(labels[0], first, count, tile), load(limits, first, count, tile)
+            own_labels, own_limits = load(row_labels, first, count, tile), load(limits, first, count, tile)
             for column in range(start, stop, TILE_COLUMNS):
                 width = min(TILE_COLUMNS, stop - column)
                 fill(source, panel, column, width, tile)
                 for j in range(width):
                     offset = column + j - start
                     is_near = get_row(tile, j) + at(bias, items[i, EXTRA] + offset) <= own_limits
-                    is_own = own_labels == at(labels[1], column + j)
+                    is_own = own_labels == at(labels, column + j)
                     store(mask, place + offset * mask.shape[1], count, is_near & ~is_own)
 
 
@@ -190,12 +205,12 @@ def quadratic(
             for low in range(0, d, TILE_COLUMNS):
                 width = min(TILE_COLUMNS, d - low)
                 fill(source, panel, start + low, width, tile)
-                form_part = length_part = zeros(tile)
+                form_partial = length_partial = zeros(tile)
                 for j in range(width):
                     u = get_row(panel, low + j)
-                    form_part += u * (get_row(tile, j) - at(linear, start + low + j))
-                    length_part += u * u
-                form, length = form + widen(form_part), length + widen(length_part)
+                    form_partial += u * (get_row(tile, j) - at(linear, start + low + j))
+                    length_partial += u * u
+                form, length = form + widen(form_partial), length + widen(length_partial)
             place = items[i, OUT] + first - items[i, ROW_START]
             store(out, place, count, form)
             store(out, out.shape[1] + place, count, length)

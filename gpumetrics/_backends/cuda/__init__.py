@@ -8,9 +8,9 @@ from ..runtime import Array
 from .labels import CudaLabelLoops
 from .points import CudaPointLoops
 
-_LARGEST_WORKSPACE = 4 * 2**30  # larger rounds are no faster
-_BYTES_PER_POINT = 128  # in arrays of length n, at their peak
-_ALLOCATION_FAILED = 2  # the status in both of CUDA's interfaces
+_LARGEST_WORKSPACE = 4 * 2**30  # Larger rounds are no faster.
+_BYTES_PER_POINT = 128  # Arrays of length n take this much at their peak.
+_ALLOCATION_FAILED = 2  # The driver and the runtime both report this status.
 
 
 class CudaBackend(CudaLabelLoops, CudaPointLoops, Backend):
@@ -64,7 +64,7 @@ class CudaBackend(CudaLabelLoops, CudaPointLoops, Backend):
 
     def _ran_out(self, error: BaseException) -> bool:
         is_pools = isinstance(error, self.xp.cuda.memory.OutOfMemoryError)
-        is_thrusts = isinstance(error, MemoryError) and "bad_alloc" in str(error)  # in a sort
+        is_thrusts = isinstance(error, MemoryError) and "bad_alloc" in str(error)  # A sort raises this.
         return is_pools or is_thrusts or getattr(error, "status", None) == _ALLOCATION_FAILED
 
     def _without_memory(self, error: BaseException) -> MemoryError:

@@ -11,7 +11,7 @@ import numpy as np
 from ..._plans import record
 
 OPTIONS = ("--std=c++17",)
-_DEFAULT_SHARED_BYTES = 48 * 2**10  # a kernel has to ask for more
+_DEFAULT_SHARED_BYTES = 48 * 2**10  # A kernel has to opt in to more.
 
 # The names that kernels/common.cuh gives to NumPy's types.
 C_TYPES = {np.dtype(f"{kind}{size}"): f"{kind}{8 * size}" for kind in "iu" for size in (1, 2, 4, 8)}
@@ -56,14 +56,14 @@ class Kernel:
         checked = tuple(self._checked(xp, *pair) for pair in zip(parameters, arguments, strict=True))
         function = _function(xp, xp.cuda.runtime.getDevice(), self, variant)
         if shared_bytes > _DEFAULT_SHARED_BYTES:
-            # All there is, so that no other thread's launch can lower the limit again.
+            # Asking for all there is keeps another thread's launch from lowering the limit again.
             most = xp.cuda.Device().attributes["MaxSharedMemoryPerBlockOptin"]
             function.max_dynamic_shared_size_bytes = most - function.shared_size_bytes
         function((int(blocks),), (threads,), checked, shared_mem=shared_bytes)
 
     def _checked(self, xp: Any, parameter: _Parameter, value: Any) -> Any:
         if not parameter.is_pointer:
-            # Through a Python number, which raises where a NumPy integer would wrap.
+            # A Python number raises where a NumPy integer would wrap.
             return parameter.dtype.type(value.item() if isinstance(value, np.generic) else value)
         if value is None:
             return np.uint64(0)
@@ -77,7 +77,7 @@ class Kernel:
 
 @functools.cache
 def source(file: str) -> str:
-    """A kernel file with its headers pasted in, so that CuPy's disk cache sees changes to them."""
+    """Return a kernel file with its headers pasted in, so that CuPy's disk cache sees changes to them."""
     package = Path(__file__).parents[2]
     folder = package / "kernels" if (package / "kernels").is_dir() else package.parent / "kernels"
     seen = set()

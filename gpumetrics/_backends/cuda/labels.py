@@ -40,13 +40,13 @@ _SUM_RATIOS = Kernel("table_sums.cu", "sum_ratios")
 _EXPECTED_LOG_RATIOS = Kernel("expected_information.cu", "expected_log_ratios")
 
 _THREADS = 256
-_BLOCKS_PER_PROCESSOR = 16  # several waves, so that the last one leaves little idle
-_SHORTEST_PIECE = 2**14  # samples, to repay clearing and flushing a block's counters
-_COPIED_COUNTERS = 4096  # tables are held several times over while that takes no more than this
+_BLOCKS_PER_PROCESSOR = 16  # With several waves, the last one leaves little idle.
+_SHORTEST_PIECE = 2**14  # So many samples repay clearing and flushing a thread block's counters.
+_COPIED_COUNTERS = 4096  # A table is replicated for as long as its copies take no more counters than this.
 
 
 def _threads_for(work: int) -> int:
-    """Whole warps, and no more than there is work for."""
+    """Choose whole warps, and no more than there is work for."""
     return min(_THREADS, 32 * max(1, -(-work // 32)))
 
 
@@ -67,7 +67,7 @@ class CudaLabelLoops(LabelLoops):
     samples_per_call = 2**24
     shortest_closed = 2**20
     device: Any
-    _layout: tuple[bytes, Array] = b"", None  # the last one that was uploaded
+    _layout: tuple[bytes, Array] = b"", None  # This is the last one that was uploaded.
 
     def label_bounds(self, *stacks: Array) -> list[np.ndarray]:
         m, n = stacks[0].shape
@@ -163,7 +163,8 @@ class CudaLabelLoops(LabelLoops):
     def expected_log_ratios(self, items: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         results = self.xp.empty(len(items), np.float64)
         threads = _threads_for(4 * int((items[:, 3] - items[:, 2]).max()))
-        joined = self.asarray(np.concatenate([items.ravel(), sizes, weights.view(np.int64)]))  # one transfer
+        # One transfer serves all three.
+        joined = self.asarray(np.concatenate([items.ravel(), sizes, weights.view(np.int64)]))
         middle = items.size + len(sizes)
         arguments = joined[: items.size], joined[items.size : middle], joined[middle:].view(np.float64)
         _EXPECTED_LOG_RATIOS.launch(self.xp, len(items), threads, *arguments, results)
@@ -195,7 +196,7 @@ class CudaLabelLoops(LabelLoops):
         )
 
     def _run_starts(self, sorted_keys: Array) -> Array:
-        """Followed by the end of the last run."""
+        """Return the start of each run, and the end of the last."""
         is_first = self.xp.ones(len(sorted_keys) + 1, bool)
         self.xp.not_equal(sorted_keys[:-1], sorted_keys[1:], out=is_first[1:-1])
         return is_first.nonzero()[0]
@@ -207,17 +208,19 @@ class CudaLabelLoops(LabelLoops):
         return self._layout[1]
 
     def _zeros(self, first: int, second: int) -> tuple[Array, Array]:
-        """Two arrays of counters, cleared at once."""
+        """Allocate two arrays of counters, and clear them at once."""
         both = self.xp.zeros(first + second, np.uint64)
         return both[:first], both[first:]
 
     def _pieces(self, tables: int, work: int, shortest: int) -> int:
-        """Blocks per table: enough to fill the device, and for 32-bit counters not to overflow."""
+        """Choose enough thread blocks for each table to fill the device, and to keep 32-bit
+        counters in range.
+        """
         filling = -(-_BLOCKS_PER_PROCESSOR * self.device.attributes["MultiProcessorCount"] // tables)
         return max(min(filling, work // shortest), work // 2**31 + 1)
 
 
 def _largest_table(layout: np.ndarray) -> tuple[int, int]:
-    """The most slots, and the most rows plus columns, of any table."""
+    """Return the most slots, and the most rows plus columns, of any table."""
     slots, positions = layout[:, END_SLOT] - layout[:, FIRST_SLOT], layout[:, HEIGHT] + layout[:, WIDTH]
     return int(slots.max()), int(positions.max())

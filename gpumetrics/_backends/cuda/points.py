@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..point_loops import Groups, length_of
+from ..groups import Groups
+from ..point_loops import length_of
 from ..runtime import Array
 from ..work import Compressed, RadiusTotals
 from .kernel import C_TYPES, Kernel
@@ -13,7 +14,7 @@ from .tiles import CudaTileLoops, element_strides
 
 _THREADS = 256
 _WARP = 32
-_ROWS_PER_LANE = 128  # in one piece of a cluster
+_ROWS_PER_LANE = 128  # A lane sums this many rows of one piece of a cluster.
 
 _ELEMENTS = [name for name in C_TYPES.values() if name != "bool"]
 _FLOATS = ("float", "double")
@@ -26,7 +27,7 @@ _SPARSE_DISTANCES = Kernel("sparse.cu", "sparse_distances")
 
 
 class CudaPointLoops(CudaTileLoops):
-    least_chunk_bytes = 2**26
+    least_array_bytes = 2**26
 
     def synchronize(self) -> None:
         self.xp.cuda.get_current_stream().synchronize()
@@ -39,9 +40,6 @@ class CudaPointLoops(CudaTileLoops):
     def first_rows(self, groups: Groups) -> Array:
         return groups.order[self.asarray(groups.starts[:-1])]
 
-    def true_places(self, mask: Array) -> Array:
-        return self.xp.flatnonzero(mask)
-
     def scaled_rows(self, X: Array, rows: Array, scale: float, dtype: np.dtype, width: int) -> Array:
         out, lanes = self.xp.empty((len(rows), width), dtype), _lanes(width // 4)
         self._over_rows(
@@ -49,10 +47,10 @@ class CudaPointLoops(CudaTileLoops):
         )
         return out
 
-    def unit_rows(self, X: Array, centred: bool, remainders: bool) -> tuple[Array, Array]:
+    def unit_rows(self, X: Array, centred: bool, low_words: bool) -> tuple[Array, Array]:
         out, is_empty = self.xp.empty(X.shape), self.xp.empty(len(X), bool)
         self._over_rows(
-            _UNIT_ROWS, X, len(X), _lanes(X.shape[1] // 4), len(X), centred, remainders, out, is_empty
+            _UNIT_ROWS, X, len(X), _lanes(X.shape[1] // 4), len(X), centred, low_words, out, is_empty
         )
         return out, is_empty
 
@@ -120,5 +118,5 @@ class CudaPointLoops(CudaTileLoops):
 
 
 def _lanes(wanted: int) -> int:
-    """The next power of two, within a warp."""
+    """Return the next power of two, within a warp."""
     return min(_WARP, 1 << max(0, wanted - 1).bit_length())

@@ -6,23 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import reductions
 from ..point_loops import PointLoops
+from ..reductions import Reduction
 from ..runtime import Array
-from ..work import Block, Norm, Pairs, Rates, Rule, Source
+from ..work import Block, Norm, Pairs, Rates, Source
 from .kernel import C_TYPES, Kernel
 
-_ROWS = 128  # and threads, as in kernels/tile.cuh
-_TENSOR_WIDTHS = range(16, 8193)  # narrower rows gain too little; the rounding of wider ones is too coarse
+_ROWS = 128  # A tile has this many rows and threads, as in kernels/tile.cuh.
+_TENSOR_WIDTHS = range(16, 8193)  # Fewer columns gain too little, and the rounding of more is too coarse.
 
 _NORMS = list(itertools.product(("float", "double"), ("SQUARED", "MANHATTAN", "CHEBYSHEV", "MINKOWSKI")))
 _PRODUCTS = [("float", "PRODUCT"), ("double", "PRODUCT")]
-_SUMS = Kernel("tiles.cu", "tile_sums", [*_NORMS, ("float", "TENSOR"), ("float", "RAGGED_TENSOR")])
-_SPREAD = Kernel("tiles.cu", "tile_spread", [*_NORMS, ("double", "BLOCK")])
-_FOLD = Kernel("tiles.cu", "tile_fold", [*_NORMS, ("double", "BLOCK")])
-_LEAST = Kernel("tiles.cu", "tile_least", [*_NORMS, ("double", "BLOCK")])
-_SELECT = Kernel("tiles.cu", "tile_select", _NORMS)
-_STORE = Kernel("tiles.cu", "tile_store", [*_NORMS, *_PRODUCTS])
-_QUADRATIC = Kernel("tiles.cu", "tile_quadratic", _PRODUCTS)
+_BLOCK = ("double", "BLOCK")
+_TENSORS = [("float", "TENSOR"), ("float", "RAGGED_TENSOR")]
+_KERNELS: dict[type, Kernel] = {
+    reductions.TileSums: Kernel("tiles.cu", "tile_sums", [*_NORMS, *_TENSORS]),
+    reductions.TileFold: Kernel("tiles.cu", "tile_fold", [*_NORMS, _BLOCK]),
+    reductions.TileSpread: Kernel("tiles.cu", "tile_spread", [*_NORMS, _BLOCK]),
+    reductions.TileLeast: Kernel("tiles.cu", "tile_least", [*_NORMS, _BLOCK]),
+    reductions.TileSelect: Kernel("tiles.cu", "tile_select", _NORMS),
+    reductions.TileStore: Kernel("tiles.cu", "tile_store", [*_NORMS, *_PRODUCTS]),
+    reductions.TileQuadratic: Kernel("tiles.cu", "tile_quadratic", _PRODUCTS),
+}
 
 
 class _Card(NamedTuple):
@@ -69,67 +75,13 @@ class CudaTileLoops(PointLoops):
             is_suited and pairs.left.shape[1] in _TENSOR_WIDTHS and int(self.device.compute_capability) >= 80
         )
 
-    def tile_sums(self, source: Source, rows: Array, items: np.ndarray, out: Array, mirrored: bool) -> None:
-        self._launch(_SUMS, source, rows, items, out, mirrored)
-
-    def tile_spread(
-        self, source: Source, rows: Array, items: np.ndarray, edges: Array, runs: Array, out: Array
-    ) -> None:
-        self._launch(_SPREAD, source, rows, items, edges, runs, out, out.shape[1])
-
-    def tile_fold(
-        self,
-        source: Source,
-        rows: Array,
-        items: np.ndarray,
-        labels: Array,
-        closes: Array,
-        shares: Array,
-        sums: Array,
-        nearest: Array,
-    ) -> None:
-        self._launch(_FOLD, source, rows, items, labels, closes, shares, sums, sums.shape[1], nearest)
-
-    def tile_least(
-        self,
-        source: Source,
-        rows: Array,
-        items: np.ndarray,
-        rule: Rule,
-        labels: tuple[Array, Array],
-        weights: tuple[Array, Array],
-        least: Array,
-        columns: Array,
-    ) -> None:
-        self._launch(_LEAST, source, rows, items, int(rule), *labels, *weights, least, columns)
-
-    def tile_select(
-        self,
-        source: Pairs,
-        rows: Array,
-        items: np.ndarray,
-        labels: tuple[Array, Array],
-        bias: Array,
-        limits: Array,
-        mask: Array,
-    ) -> None:
-        self._launch(_SELECT, source, rows, items, *labels, bias, limits, mask, mask.shape[1])
-
-    def tile_store(self, source: Pairs, rows: Array, items: np.ndarray, out: Array) -> None:
-        self._launch(_STORE, source, rows, items, out, out.shape[1])
-
-    def tile_quadratic(
-        self, source: Pairs, rows: Array, items: np.ndarray, centres: Array, linear: Array, out: Array
-    ) -> None:
-        self._launch(_QUADRATIC, source, rows, items, centres, linear, out, out.shape[1])
-
-    def _launch(
-        self, kernel: Kernel, source: Source, rows: Array, items: np.ndarray, *arguments: Any
-    ) -> None:
+    def reduce_tiles(self, source: Source, rows: Array, items: np.ndarray, reduction: Reduction) -> None:
         variant, inputs = _block_inputs(source) if isinstance(source, Block) else _pair_inputs(source)
-        kernel.launch(
-            self.xp, len(items), _ROWS, *inputs, rows, self.asarray(items), *arguments, variant=variant
-        )
+        arguments = [*inputs, rows, self.asarray(items)]
+        for name, value in vars(reduction).items():
+            # A kernel takes the width of an output matrix after its pointer.
+            arguments += [value, *value.shape[1:]] if name.startswith("out") else [value]
+        _KERNELS[type(reduction)].launch(self.xp, len(items), _ROWS, *arguments, variant=variant)
 
 
 def _pair_inputs(pairs: Pairs) -> tuple[tuple[str, str], tuple[Any, ...]]:
@@ -145,7 +97,7 @@ def _pair_inputs(pairs: Pairs) -> tuple[tuple[str, str], tuple[Any, ...]]:
 def _block_inputs(block: Block) -> tuple[tuple[str, str], tuple[Any, ...]]:
     values = (block.values, None) if block.values.dtype == np.float32 else (None, block.values)
     no_pairs = *[None] * 6, 0, 0.0, False
-    return ("double", "BLOCK"), (
+    return _BLOCK, (
         *no_pairs,
         *values,
         *element_strides(block.values),

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends import Array, Backend, device_of, imported
+from ..._backends import Array, Backend, imported
+from ..._backends.reductions import TileStore
 from ..._backends.work import Block, Norm, Pairs
 from ..._caching import cached_property
 from ..._inputs.metrics import Metric
-from ..._inputs.points import is_sparse
 from ..._inputs.precomputed import (
     DistanceRange,
     range_of_rows,
@@ -20,39 +20,46 @@ from ..._inputs.precomputed import (
     require_distances,
     require_square,
 )
-from ..._streaming.rows import Deferred
-from ..matrices import FLOAT64, gathered, largest, may_copy, per_row, reduced
-from ..scales import require_bounded_range
+from ..._streaming.rows import Rows
+from .. import costs
+from ..costs import ROUND_SECONDS, round_up
+from ..scales import FLOAT64, largest_of, require_bounded_range
 from ..tiling.running import run
-from ..tiling.work_lists import ROUND_SECONDS, across, ranges, round_up
-from .directions import sphere_points
+from ..tiling.work_lists import across, ranges
+from .sphere import sphere_points
 
 _BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-_TASK_COORDINATES = 2**18  # fewer do not repay waking a thread
-_NARROWEST_MIRRORED = 24  # a distance of fewer coordinates is sooner computed again than copied
+_TASK_COORDINATES = 2**18  # Fewer do not repay waking a thread.
+_LEAST_MIRRORED_WIDTH = 24  # A distance of fewer coordinates is sooner computed again than copied.
 
 
-class Supplier(ABC):
-    """Makes whole rows of the distance matrix, which need not be symmetric."""
+class BlockDistances(ABC):
+    """The third kind of distances: whole rows of a matrix, which need not be symmetric and has no bounds."""
 
     def __init__(self, backend: Backend, n: int, pair_seconds: float) -> None:
         self.backend, self.n, self.pair_seconds = backend, n, pair_seconds
 
+    @property
+    def pass_seconds(self) -> float:
+        return self.n**2 * (self.pair_seconds + self.backend.rates(None).pair_seconds)
+
     @abstractmethod
     def distances(self, rows: Array) -> Array:
-        """From `rows` of X to all its rows, as float64."""
+        """Return the float64 distances from `rows` of X to all its rows."""
 
     def places_of(self, rows: Array) -> Array:
-        """The columns of `distances` that stand for these rows of X."""
+        """Return the columns of `distances` that stand for these rows of X."""
         return rows
 
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
-        """For each range of `rows`, a source with the given columns, and its rows for them."""
+        """Yield each range of `rows`, a source with the given columns, and the source's rows for
+        that range.
+        """
         backend, row_seconds = self.backend, self.n * self.pair_seconds
         rates = backend.rates(None)
         backend.progress.expect(len(rows) * (row_seconds + self.n * rates.pair_seconds))
-        # As few rows as keep the machine busy: on a CPU, they then stay in the cache.
-        busy = max(rates.slots * rates.tile_rows, 16 * backend.least_chunk_bytes // (8 * self.n))
+        # A block has as few rows as keep the machine busy, so that on a CPU it stays in the cache.
+        busy = max(rates.slots * rates.tile_rows, 16 * backend.least_array_bytes // (8 * self.n))
         most = min(backend.workspace // (32 * self.n), int(ROUND_SECONDS / row_seconds))
         height = min(round_up(busy, rates.slots * rates.tile_rows), most)
         places = self.places_of(columns)
@@ -62,46 +69,57 @@ class Supplier(ABC):
             yield start, stop, block, backend.xp.arange(stop - start)
 
 
-class Precomputed(Supplier):
-    """A dense or sparse matrix. Absent entries, and those that rounding made negative, are 0."""
+class Precomputed(BlockDistances):
+    """Reads `Rows` or a CSR matrix. Absent entries, and those that rounding made negative, are 0."""
 
     def __init__(self, backend: Backend, matrix: Any) -> None:
-        super().__init__(backend, matrix.shape[0], 2e-9)
-        self.matrix = matrix
+        super().__init__(backend, matrix.shape[0], costs.supplied_pair())
+        self.matrix, is_dense = matrix, isinstance(matrix, Rows)
         require_square(matrix)
-        if is_sparse(matrix):
-            found = range_of_rows(backend, matrix, 0)
-        else:
-            found = reduced(backend, matrix, range_of_rows, DistanceRange.joined, lambda rows: (rows.start,))
+        found = (
+            matrix.reduce(range_of_rows, DistanceRange.joined, first_row=0)
+            if is_dense
+            else range_of_rows(backend, matrix, 0)
+        )
         require_distances(found, matrix.dtype)
-        if is_sparse(matrix):
+        if not is_dense:
             require_complete(matrix, found.greatest, max(1, backend.workspace // (64 * self.n)))
-        require_bounded_range(backend, matrix.data[:, None] if is_sparse(matrix) else matrix, found.greatest)
+        require_bounded_range(
+            matrix if is_dense else Rows.streamed(backend, matrix.data[:, None]), found.greatest
+        )
         self.scale = 2.0**-128 if found.greatest > 2.0**900 else 1.0  # Their sums could overflow.
         self.has_negatives = found.least < 0
 
     def distances(self, rows: Array) -> Array:
         backend, matrix = self.backend, self.matrix
-        rows = backend.to_host(rows) if device_of(matrix) is None else backend.deliver(rows)
-        values = backend.asarray(
-            matrix[rows].toarray() if is_sparse(matrix) else gathered(backend, matrix, rows)
+        values = (
+            matrix.gather(rows)
+            if isinstance(matrix, Rows)
+            else backend.asarray(matrix[backend.to_host(rows)].toarray())
         )
         values = backend.scaled_rows(values, backend.xp.arange(len(values)), self.scale, FLOAT64, self.n)
         return backend.xp.maximum(values, 0, out=values) if self.has_negatives else values
 
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
-        xp = self.backend.xp
-        is_readable = isinstance(self.matrix, xp.ndarray) and self.matrix.dtype in (np.float32, np.float64)
-        if self.scale != 1 or self.has_negatives or not is_readable:
+        """Tiles read a resident matrix of floats in place, as one block."""
+        array = getattr(self.matrix, "array", None)
+        if (
+            self.scale != 1
+            or self.has_negatives
+            or array is None
+            or array.dtype not in (np.float32, np.float64)
+        ):
             return super().blocks(rows, columns)
-        block = Block(self.matrix, columns, xp.arange(self.n))
+        block = Block(array, columns, self.backend.xp.arange(self.n))
         self.backend.progress.expect(len(rows) * self.n * self.backend.rates(block).pair_seconds)
         return iter([(0, len(rows), block, rows)])
 
 
-class Haversine(Supplier):
-    def __init__(self, backend: Backend, X: Array) -> None:
-        points = sphere_points(backend, X)
+class Haversine(BlockDistances):
+    """Gives half of each arc, since the scores ignore the scale."""
+
+    def __init__(self, X: Rows) -> None:
+        backend, points = X.backend, sphere_points(X)
         self.source = Pairs(points, points, Norm.MINKOWSKI)
         super().__init__(backend, len(X), 5 * backend.rates(self.source).element_seconds)
 
@@ -110,22 +128,26 @@ class Haversine(Supplier):
         chords = xp.empty((len(rows), self.n))
         source = self.source._replace(right=self.source.left[rows])
         items = across(backend.rates(source), self.n, 0, len(rows))
-        run(backend, backend.tile_store, source, xp.arange(self.n), items, chords)
+        run(backend, source, xp.arange(self.n), items, TileStore(chords))
         chords *= 0.5
-        return xp.arcsin(xp.minimum(chords, 1, out=chords), out=chords)  # half the angle: scores ignore scale
+        return xp.arcsin(xp.minimum(chords, 1, out=chords), out=chords)
 
 
-class SciPy(Supplier):
-    def __init__(self, backend: Backend, X: Array, metric: Metric) -> None:
-        self.function, self.options = metric.function, dict(metric.options or {})
+class SciPyDistances(BlockDistances):
+    """Calls `cdist` on the host, for SciPy's other metrics and for callables."""
+
+    def __init__(self, X: Rows, metric: Metric) -> None:
+        backend, self.function, self.options = X.backend, metric.function, dict(metric.options or {})
         self.dtype = np.dtype(bool if self.function in _BOOLEAN_METRICS else np.float64)
-        largest(backend, X)
-        if may_copy(backend, X, 2 * X.size * self.dtype.itemsize):
-            self.X: Array = np.ascontiguousarray(backend.to_host(X), self.dtype)
+        largest_of(X)
+        self._is_held = X.may_copy(2 * X.size * self.dtype.itemsize)
+        if self._is_held:
+            self.X = Rows.resident(backend, np.ascontiguousarray(backend.to_host(X.gather()), self.dtype))
         else:
-            self.X = Deferred.of(X).with_scratch()
-        is_python = callable(self.function)
-        super().__init__(backend, len(X), 5e-6 if is_python else (X.shape[1] + 5) * 2e-9 / backend.threads)
+            self.X = X.in_blocks(float64_copies=1)
+        super().__init__(
+            backend, len(X), costs.supplied_pair(X.shape[1], backend.threads, callable(self.function))
+        )
         # Left to cdist, these would be estimated from each block.
         if self.function in ("seuclidean", "se", "s") and "V" not in self.options:
             self.options["V"] = self._covariance("ij,ij->j")
@@ -149,18 +171,20 @@ class SciPy(Supplier):
         return self.backend.asarray(values.clip(0) if found.least < 0 else values)
 
     def _computed(self, rows: np.ndarray) -> np.ndarray:
-        left = self.backend.to_host(gathered(self.backend, self.X, rows)).astype(self.dtype, copy=False)
+        left = self.backend.to_host(self.X.gather(rows)).astype(self.dtype, copy=False)
         function = functools.partial(_cdist, self.function, self.options, left, rows)
-        return self.backend.to_host(per_row(self.backend, self.X, function, lambda block: (block.start,))).T
+        return self.backend.to_host(self.X.map(function, first_row=0)).T
 
     @cached_property
     def _whole(self) -> np.ndarray | None:
-        """All distances from half of them, for SciPy's own metrics, which are symmetric, if there is room."""
-        backend, X, (n, d) = self.backend, self.X, self.X.shape
-        is_suited = isinstance(X, np.ndarray) and d >= _NARROWEST_MIRRORED and not callable(self.function)
+        """SciPy's own metrics are symmetric, so a matrix that fits the workspace is mirrored from
+        its half.
+        """
+        backend, (n, d) = self.backend, self.X.shape
+        is_suited = self._is_held and d >= _LEAST_MIRRORED_WIDTH and not callable(self.function)
         if not is_suited or 16 * n * n > backend.workspace:
             return None
-        whole, row_seconds = np.empty((n, n)), n * self.pair_seconds
+        X, whole, row_seconds = self.X.gather(), np.empty((n, n)), n * self.pair_seconds
         height = min(max(n // 16, 4 * _TASK_COORDINATES // (n * d)), int(ROUND_SECONDS / row_seconds))
         for start, stop in ranges(n, height):
             rows = np.arange(start, stop)
@@ -170,11 +194,11 @@ class SciPy(Supplier):
         return whole
 
     def _covariance(self, products: str) -> np.ndarray:
-        """The entries that the subscripts `products` name."""
+        """Return the entries of the covariance matrix that the `einsum` subscripts name."""
 
         def total(subscripts: str, centre: Any) -> np.ndarray:
             function = functools.partial(_centred_sum, subscripts, centre)
-            return self.backend.to_host(reduced(self.backend, self.X, function, operator.add))
+            return self.backend.to_host(self.X.reduce(function, operator.add))
 
         return total(products, total("ij->j", 0.0) / self.n) / (self.n - 1)
 
@@ -186,22 +210,24 @@ def _cdist(
     rows: np.ndarray,
     backend: Backend,
     block: Array,
-    first: int,
+    first_row: int,
 ) -> np.ndarray:
-    """The transposed distances from `left`, which is `X[rows]`, to the block of X from `first` on."""
+    """Return the transposed distances from `left`, which is `X[rows]`, to a block of X from
+    `first_row` on.
+    """
     cdist = imported("scipy.spatial.distance").cdist
     right = np.ascontiguousarray(backend.to_host(block), left.dtype)
     values, threads = np.empty((len(left), len(right))), 1 if callable(metric) else backend.threads
 
-    def fill(span: tuple[int, int]) -> None:
-        own, out = rows[slice(*span)] - first, values[slice(*span)]
-        cdist(left[slice(*span)], right, metric, out=out, **options)
+    def fill(share: tuple[int, int]) -> None:
+        own, out = rows[slice(*share)] - first_row, values[slice(*share)]
+        cdist(left[slice(*share)], right, metric, out=out, **options)
         is_inside = (own >= 0) & (own < len(right))
         out[is_inside, own[is_inside]] = 0
 
     shortest = _TASK_COORDINATES // (len(right) * (right.shape[1] + 5))
-    spans = ranges(len(left), max(shortest, -(-len(left) // threads)))
-    backend.map(fill, list(spans))
+    shares = ranges(len(left), max(shortest, -(-len(left) // threads)))
+    backend.map(fill, list(shares))
     return values.T
 
 

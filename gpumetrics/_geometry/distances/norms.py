@@ -1,4 +1,4 @@
-"""The working copy of X: sorted by cluster, and scaled so that no square overflows."""
+"""Distances under a norm, which tiles compute from a working copy of X."""
 
 import dataclasses
 import math
@@ -7,101 +7,135 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..._backends import Array, Backend
-from ..._backends.point_loops import Groups
+from ..._backends import Array
+from ..._backends.groups import Groups
 from ..._backends.work import Norm, Pairs, Rates
 from ..._caching import cached_property
-from ..._inputs.metrics import Metric
-from ..._inputs.points import is_narrow
-from ..._streaming.rows import Deferred
+from ..._inputs.points import has_few_bits
+from ..._streaming.rows import Rows
 from ..centroids import centroids
-from ..matrices import derived, gathered, is_remote, scaling
-from ..scales import has_values_below, power_of_two_scale
-from ..tiling.work_lists import ROUND_SECONDS
+from ..costs import ROUND_SECONDS, Problem
+from ..scales import has_values_below, power_of_two_scale, scaled
 
 Result = TypeVar("Result")
 
-_WIDEST_SINGLE = 2**14  # longer float32 sums can drift past the promised accuracy
-
-NORMS = {
-    "euclidean": Norm.EUCLIDEAN,
-    "manhattan": Norm.MANHATTAN,
-    "chebyshev": Norm.CHEBYSHEV,
-    "minkowski": Norm.MINKOWSKI,
-}
+_WIDEST_SINGLE = 2**14  # Longer float32 sums can drift past the promised accuracy.
 
 
 class Precision(NamedTuple):
     dtype: np.dtype
-    exponent: int  # the largest coordinate is scaled to just below 2**exponent
-    floor: float  # shorter distances may have lost digits to underflow, in one dimension
-    margin: float  # well above the relative rounding error of a squared distance
+    exponent: int  # The largest coordinate is scaled to just below 2**exponent.
+    floor: float  # In one dimension, shorter distances may have lost digits to underflow.
+    margin: float  # This is well above the relative rounding error of a squared distance.
 
 
 SINGLE = Precision(np.dtype(np.float32), 48, 2.0**-39, 1e-4)
 DOUBLE = Precision(np.dtype(np.float64), 480, 2.0**-471, 1e-9)
-WIDEST = Precision(np.dtype(np.float64), 940, 0.0, 1e-9)  # squares nothing, and so has no bounds
-SPLIT = Precision(np.dtype(np.float64), 480, 2.0**434, 1e-9)  # for points that come with remainders
+UNSQUARED = Precision(np.dtype(np.float64), 940, 0.0, 1e-9)  # It squares nothing, and so has no bounds.
+DOUBLE_DOUBLE = Precision(np.dtype(np.float64), 480, 2.0**434, 1e-9)
+
+
+def suits_float32(X: Rows) -> bool:
+    return has_few_bits(X.dtype) and X.shape[1] <= _WIDEST_SINGLE
+
+
+@dataclasses.dataclass(eq=False)
+class NormDistances:
+    """The first kind of distances: a norm of the difference of two rows.
+
+    No magnitude in X is above `largest`.
+    """
+
+    X: Rows
+    largest: float
+    norm: Norm
+    p: float = 2.0
+
+    def __post_init__(self) -> None:
+        if math.log2(d := self.X.shape[1]) > 480 * self.p:
+            raise ValueError(f"p={self.p} makes distances overflow in {d} dimensions. Use a larger p.")
+        # The first is the fastest that is accurate enough. Below p = 1, the root magnifies rounding errors.
+        self.precisions = (
+            [DOUBLE] if self.p < 1 else [SINGLE, DOUBLE] if suits_float32(self.X) else [DOUBLE, UNSQUARED]
+        )
+
+    def space(self, groups: Groups, precision: Precision) -> "Space":
+        norm = Norm.MINKOWSKI if precision is UNSQUARED and self.norm == Norm.EUCLIDEAN else self.norm
+        return Space(
+            self.X, groups, norm, self.p, precision, power_of_two_scale(self.largest, precision.exponent)
+        )
+
+    def problem(self, sizes: np.ndarray) -> Problem:
+        rates, cluster_rates = self._rates
+        return Problem(
+            rates, cluster_rates, sizes, int(sizes.sum()), self.X.shape[1], self.X.backend.workspace
+        )
+
+    @cached_property
+    def _rates(self) -> tuple[Rates, Rates]:
+        return _rates(self.X, self.precisions[0], self.norm, self.p)
+
+
+class Spaces:
+    """Computes in the fastest precision, and again in a wider one if the data's range was too wide for it."""
+
+    def __init__(self, distances: NormDistances, groups: Groups) -> None:
+        self._distances, self._wider = distances, distances.precisions[1:]
+        self.current = distances.space(groups, distances.precisions[0])
+
+    def compute(self, attempt: Callable[["Space"], tuple[Result, float]]) -> Result:
+        """`attempt` returns its result, and the shortest distance whose digits matter to that."""
+        result, shortest = attempt(self.current)
+        if self._wider and not self.current.resolves(shortest):
+            self.current.release()
+            self.current = self._distances.space(self.current.original_groups, self._wider.pop())
+            result, _ = attempt(self.current)
+        return result
 
 
 @dataclasses.dataclass(eq=False)
 class Space:
-    backend: Backend
-    X: Array
+    """Holds the working copy of X for one clustering and one precision.
+
+    Its `points` are the rows that are in a cluster, sorted by cluster, so that each cluster is a range of
+    columns. They are scaled by a power of two, so that no square overflows. `groups` describes the sorted
+    points, and `original_groups` the rows of X. Every plan works in these positions and in this unit.
+    """
+
+    X: Rows
     original_groups: Groups
     norm: Norm
     p: float
     precision: Precision
     scale: float
-    remainders: Array = None  # what rounding took from X; only Euclidean distances between points use them
+    low: Rows | None = None  # If X holds the high words of double-doubles, these are the low words.
 
     def __post_init__(self) -> None:
-        self.groups = self.original_groups.sorted()
+        self.backend, self.groups = self.X.backend, self.original_groups.sorted()
         self.n, self.d, self.k = int(self.groups.starts[-1]), self.X.shape[1], len(self.groups.sizes)
-        self.has_bounds = self.precision is not WIDEST and (self.norm != Norm.MINKOWSKI or self.p >= 1)
-
-    @classmethod
-    def of_sorted(
-        cls, backend: Backend, groups: Groups, points: Array, centres: Array, precision: Precision
-    ) -> "Space":
-        """A Euclidean space of some of another's points, with the centres that they have there."""
-        space = cls(backend, points, groups, Norm.EUCLIDEAN, 2.0, precision, 1.0)
-        space.points, space._centres_and_drifts = points, (centres, None)
-        return space
+        self.has_bounds = self.precision is not UNSQUARED and (self.norm != Norm.MINKOWSKI or self.p >= 1)
+        self.is_remote = self.X.store.is_remote
+        norm = self.norm if self.low is None else Norm.MINKOWSKI
+        rates = _rates(self.X, self.precision, norm, self.p)
+        self.problem = Problem(*rates, self.groups.sizes, self.n, self.d, self.backend.workspace)
+        self.rates = self.problem.rates
+        # Remote workers need enough work in a round to repay the trip.
+        self.round_seconds = ROUND_SECONDS * (4 * self.X.store.slots if self.is_remote else 1)
 
     @cached_property
-    def points(self) -> Array:
-        """`Deferred` if there is no room for them."""
+    def points(self) -> Rows:
         return self._sorted(self.X)
-
-    @cached_property
-    def _point_remainders(self) -> Array:
-        return self._sorted(self.remainders)
-
-    def _sorted(self, X: Array) -> Array:
-        dtype = self.precision.dtype
-        return derived(self.backend, X, scaling(self.scale, dtype, self.d), dtype, self.original_groups.order)
-
-    def coordinates(self, rows: Array, low: int, high: int) -> Array:
-        """`points[rows, low:high]`, for a local X and `rows` of any shape."""
-        if not isinstance(self.points, Deferred):
-            return self.points[:, low:high][rows]
-        dtype, columns = (
-            self.precision.dtype,
-            Deferred.of(self.points.store.sample[:, low:high], self.X.dtype),
-        )
-        columns = columns.then(scaling(self.scale, dtype, high - low), dtype, high - low, self.points.order)
-        return gathered(self.backend, columns, rows.reshape(-1)).reshape(*rows.shape, high - low)
 
     def release(self) -> None:
         """Free the working copy, to make room for another. It is made again if it is needed."""
         self.__dict__.pop("points", None)
 
-    @cached_property
-    def _centres_and_drifts(self) -> tuple[Array, Array]:
-        anchors, offsets = centroids(self.backend, self.points, self.groups)
-        centres = (anchors + offsets).astype(self.precision.dtype)
-        return centres, abs((anchors - centres) + offsets)
+    def resolves(self, length: float) -> bool:
+        """Whether a distance this short has kept its digits, or is truly 0."""
+        floor = self.precision.floor * math.sqrt(self.d)
+        # Distinct floats differ by at least their precision, so only tiny values can be so close.
+        tiny = floor * 2 / float(np.finfo(self.precision.dtype).eps) / self.scale
+        return length >= floor or not has_values_below(self.X, tiny)
 
     @property
     def centres(self) -> Array:
@@ -110,88 +144,56 @@ class Space:
 
     @property
     def drifts(self) -> Array:
-        """How far rounding moved each coordinate of each centre."""
+        """The distance by which rounding moved each coordinate of each centre."""
         return self._centres_and_drifts[1]
 
     def pairs(self) -> Pairs:
-        if self.remainders is None:
+        if self.low is None:
             return Pairs(self.points, self.points, self.norm, self.p)
-        return Pairs(
-            self.points, self.points, Norm.MINKOWSKI, 2.0, self._point_remainders, self._point_remainders
-        )
+        return Pairs(self.points, self.points, Norm.MINKOWSKI, 2.0, self._low_points, self._low_points)
 
     def ranking_pairs(self) -> Pairs:
-        """For finding the least or the greatest distance, which needs no roots on the way."""
+        """Return a source for finding the least or the greatest distance, which needs no square roots."""
         pairs = self.pairs()
         return pairs._replace(norm=Norm.SQUARED) if pairs.norm == Norm.EUCLIDEAN else pairs
 
     def distance_of(self, rank: float) -> float:
-        """From a value of `ranking_pairs`."""
-        return math.sqrt(rank) if self.norm == Norm.EUCLIDEAN and self.remainders is None else rank
+        """Turn a value of `ranking_pairs` into a distance."""
+        return math.sqrt(rank) if self.norm == Norm.EUCLIDEAN and self.low is None else rank
 
     def cluster_pairs(self) -> Pairs:
-        """For work lists in which each item's columns lie in one cluster."""
+        """Return a source for work lists in which each item's columns lie in one cluster."""
         pairs = self.pairs()
         if not self.backend.gains_from_centres(pairs):
             return pairs
         return pairs._replace(centres=self.centres, right_codes=self.groups.codes)
 
     def centre_pairs(self) -> Pairs:
-        """Points against centres. Euclidean distances stay squared."""
+        """Return a source of the points against the centres. Euclidean distances stay squared."""
         return Pairs(
             self.points, self.centres, Norm.SQUARED if self.norm == Norm.EUCLIDEAN else self.norm, self.p
         )
 
     @cached_property
-    def rates(self) -> Rates:
-        rates = self.backend.rates(self.pairs())
-        return rates._replace(step_seconds=self.X.store.step_seconds) if is_remote(self.X) else rates
+    def _low_points(self) -> Rows | None:
+        return None if self.low is None else self._sorted(self.low)
 
-    @property
-    def round_seconds(self) -> float:
-        """Work to issue before looking at its results. Remote workers need enough to repay the trip."""
-        return 4 * ROUND_SECONDS * self.X.store.slots if is_remote(self.X) else ROUND_SECONDS
+    @cached_property
+    def _centres_and_drifts(self) -> tuple[Array, Array]:
+        anchors, offsets = centroids(self.points, self.groups)
+        centres = (anchors + offsets).astype(self.precision.dtype)
+        return centres, abs((anchors - centres) + offsets)
 
-
-def precisions(X: Array, metric: Metric) -> list[Precision]:
-    """The fastest that is accurate enough, and the one to fall back on."""
-    if metric.p < 1:
-        return [DOUBLE]  # the rounding error of the sum is raised to the power 1 / p
-    return [SINGLE, DOUBLE] if is_narrow(X) and X.shape[1] <= _WIDEST_SINGLE else [DOUBLE, WIDEST]
+    def _sorted(self, X: Rows) -> Rows:
+        return scaled(X, self.scale, self.precision.dtype, self.original_groups.order)
 
 
-class Spaces:
-    """Computes in the fastest precision, and again in a wider one if the data's range was too wide."""
-
-    def __init__(self, backend: Backend, X: Array, groups: Groups, metric: Metric, largest: float) -> None:
-        self._backend, self._X, self._groups, self._metric = backend, X, groups, metric
-        self._largest = largest
-        if math.log2(X.shape[1]) > 480 * metric.p:
-            raise ValueError(
-                f"p={metric.p} makes distances overflow in {X.shape[1]} dimensions. Use a larger p."
-            )
-        self._wider = precisions(X, metric)
-        self.current = self._next()
-
-    def compute(self, attempt: Callable[[Space], tuple[Result, float]]) -> Result:
-        """`attempt` gives its result and the shortest distance whose digits matter to it."""
-        result, shortest = attempt(self.current)
-        if self._wider and not self._resolves(shortest):
-            self.current.release()
-            self.current = self._next()
-            result, _ = attempt(self.current)
-        return result
-
-    def _next(self) -> Space:
-        precision, norm = self._wider.pop(0), NORMS[self._metric.name]
-        if precision is WIDEST and norm == Norm.EUCLIDEAN:
-            norm = Norm.MINKOWSKI
-        scale = power_of_two_scale(self._largest, precision.exponent)
-        return Space(self._backend, self._X, self._groups, norm, self._metric.p, precision, scale)
-
-    def _resolves(self, length: float) -> bool:
-        precision = self.current.precision
-        floor = precision.floor * math.sqrt(self.current.d)
-        # Distinct floats differ by at least their precision, so without tiny values the length was truly 0.
-        tiny = floor * 2 / float(np.finfo(precision.dtype).eps) / self.current.scale
-        return length >= floor or not has_values_below(self._backend, self._X, tiny)
+def _rates(X: Rows, precision: Precision, norm: Norm, p: float) -> tuple[Rates, Rates]:
+    """Return the rates of any pairs, and of those whose columns lie in one cluster."""
+    backend, no_rows = X.backend, np.empty((0, X.shape[1]), precision.dtype)
+    pairs = Pairs(no_rows, no_rows, norm, p)
+    rates = backend.rates(pairs)
+    by_cluster = (
+        backend.rates(pairs._replace(centres=no_rows)) if backend.gains_from_centres(pairs) else rates
+    )
+    return (rates._replace(step_seconds=X.store.step_seconds) if X.store.is_remote else rates), by_cluster

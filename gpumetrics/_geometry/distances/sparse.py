@@ -5,25 +5,16 @@ from typing import Any
 import numpy as np
 
 from ..._backends import Array, Backend
-from ..._backends.point_loops import Groups
-from ..._backends.work import Block, Compressed, Rule
+from ..._backends.work import Compressed, Norm
 from ..._caching import cached_property
 from ..._inputs.magnitudes import largest_magnitude
-from ..._plans import choose
-from ..centroids import cluster_means
-from ..nearest import RESOLVED_SHARE, least
 from ..scales import power_of_two_scale
-from ..tiling.work_lists import ranges
-from .blocks import Supplier
+from .blocks import BlockDistances
 from .norms import DOUBLE
 
-SPARSE_METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan")
 
-_CENTROID_SECONDS = 2e-8  # for each stored value, on the host
-
-
-class _Columns:
-    """The right-hand side of `sparse_distances`, from a CSR matrix with sorted indexes."""
+class SparseColumns:
+    """Holds the right side of `sparse_distances`, made from a CSR matrix with sorted indexes."""
 
     def __init__(self, backend: Backend, matrix: Any, p: int) -> None:
         self.backend, self.p, self.n = backend, p, matrix.shape[0]
@@ -38,21 +29,23 @@ class _Columns:
         )
 
 
-class SparseRows(Supplier):
-    def __init__(self, backend: Backend, X: Any, metric: str) -> None:
+class SparseDistances(BlockDistances):
+    """Under `is_cosine`, the rows are brought to unit length first."""
+
+    def __init__(self, backend: Backend, X: Any, norm: Norm, is_cosine: bool) -> None:
         import scipy.sparse
 
         # Only the features in use are kept, as hashed ones can number billions.
         features, indexes = (X.shape[1], X.indices) if X.shape[1] <= X.nnz else _renumbered(X.indices)
-        values = _unit_values(backend, X) if metric == "cosine" else _scaled_values(backend, X)
-        self.metric = metric
+        values = _unit_values(backend, X) if is_cosine else _scaled_values(backend, X)
+        self.norm, self.is_cosine = norm, is_cosine
         self.matrix = scipy.sparse.csr_array(
             (values, indexes, X.indptr), shape=(X.shape[0], max(1, features))
         )
         # Copies of a row share all features and cancel, which is the slowest case, so they share a column.
         distinct, places = _distinct_rows(self.matrix)
-        has_copies, p = len(distinct) < len(places), 1 if metric == "manhattan" else 2
-        self.columns = _Columns(backend, self.matrix[distinct] if has_copies else self.matrix, p)
+        has_copies, p = len(distinct) < len(places), 1 if norm == Norm.MANHATTAN else 2
+        self.columns = SparseColumns(backend, self.matrix[distinct] if has_copies else self.matrix, p)
         self.by_row = _compressed(backend, self.matrix) if has_copies else self.columns.by_row
         self._places = backend.asarray(places)
         self.norms = self.columns.norms[self._places]
@@ -61,78 +54,18 @@ class SparseRows(Supplier):
 
     @cached_property
     def zero_rows(self) -> Array:
-        """What each row adds to its squared distances: under cosine, a zero row is perpendicular to all."""
-        return (self.norms == 0) * float(self.metric == "cosine")
+        """Under cosine a zero row is perpendicular to all, which adds 1 to its squared distances."""
+        return (self.norms == 0) * float(self.is_cosine)
 
     def distances(self, rows: Array) -> Array:
-        values = self.columns.distances(self.by_row, rows, root=self.metric == "euclidean")
-        if self.metric == "cosine":
+        values = self.columns.distances(self.by_row, rows, root=self.norm == Norm.EUCLIDEAN)
+        if self.is_cosine:
             values += self.columns.norms == 0
             values += self.zero_rows[rows][:, None]
         return values
 
     def places_of(self, rows: Array) -> Array:
         return self._places[rows]
-
-
-def centroids_repay(points: SparseRows) -> bool:
-    """Whether `SparseSquaredMeans` is quicker than all pairs."""
-    rates = points.backend.rates(None)
-    pair_seconds = points.pair_seconds + rates.pair_seconds
-    centroids = 3 * rates.step_seconds + points.matrix.nnz * _CENTROID_SECONDS
-    return choose("sparse", {"all_pairs": points.n**2 * pair_seconds, "centroids": centroids}) == "centroids"
-
-
-class SparseSquaredMeans:
-    """Mean squared distances from sparse centroids, as squared.py has them for dense rows."""
-
-    def __init__(self, points: SparseRows, groups: Groups) -> None:
-        import scipy.sparse
-
-        self.points, self.groups, self.backend = points, groups, points.backend
-        backend, xp, k = self.backend, self.backend.xp, len(groups.sizes)
-        shares = (1 / groups.sizes).repeat(groups.sizes)
-        members = scipy.sparse.csr_array(
-            (shares, backend.to_host(groups.order), groups.starts), (k, points.n)
-        )
-        # Through CSC, which sorts the indexes of a product in linear time.
-        self.centroids = _Columns(backend, (members @ points.matrix).tocsc().tocsr(), 2)
-        self.squares = xp.zeros(points.n)
-        for start, stop in self._ranges(len(groups.order)):
-            rows = groups.order[start:stop]
-            self.squares[rows] = self._distances(rows)[xp.arange(len(rows)), groups.codes[rows]]
-        self.spreads = cluster_means(backend, self.squares + points.zero_rows, groups)
-
-    def means(self, rows: Array) -> tuple[Array, Array, Array, Array]:
-        """a, b, the nearest cluster, and whether the rounding of the centroids is too coarse for them."""
-        backend, xp, k = self.backend, self.backend.xp, len(self.spreads)
-        labels, sizes = self.groups.codes[rows], self.groups.float_sizes
-        other, nearest = xp.empty(len(rows)), xp.empty(len(rows), np.int32)
-        for start, stop in self._ranges(len(rows)):
-            block = Block(
-                self._distances(rows[start:stop]), xp.arange(k), xp.full(stop - start, -1, np.int64)
-            )
-            both_labels = labels[start:stop], xp.arange(k, dtype=np.int32)
-            found = least(
-                backend,
-                block,
-                xp.arange(stop - start),
-                Rule.NEAREST,
-                both_labels,
-                (self.spreads, self.spreads),
-            )
-            other[start:stop], nearest[start:stop] = found
-        own = (self.squares[rows] + self.spreads[labels]) * (sizes / xp.maximum(sizes - 1, 1))[labels]
-        own = xp.where(self.points.zero_rows[rows] > 0, other, own)
-        # A centroid summed over many rows carries more than one rounding.
-        is_coarse = xp.maximum(own, other) < self.points.norms[rows] * (100 * RESOLVED_SHARE) ** 2
-        return own, other, nearest, is_coarse
-
-    def _distances(self, rows: Array) -> Array:
-        return self.centroids.distances(self.points.by_row, rows)
-
-    def _ranges(self, n_rows: int) -> Any:
-        return ranges(n_rows, self.backend.workspace // (32 * self.centroids.n))
 
 
 def _compressed(backend: Backend, matrix: Any) -> Compressed:
@@ -146,7 +79,7 @@ def _renumbered(indexes: np.ndarray) -> tuple[int, np.ndarray]:
 
 
 def _distinct_rows(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
-    """One row of each set of copies, and the place of every row among those. Zero rows stay apart."""
+    """Return one row of each set of copies, and the place of every row among those. Zero rows stay apart."""
     rows = np.arange(matrix.shape[0])
     # The hash mixes each value's bits with its feature, and sums modulo 2**64.
     mixed = (matrix.data.view(np.uint64) + matrix.indices.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
@@ -176,7 +109,7 @@ def _scaled_values(backend: Backend, X: Any) -> np.ndarray:
 
 
 def _n_distinct(X: Any, values: np.ndarray) -> int:
-    """The number of distinct rows that X would have with these stored values."""
+    """Count the distinct rows that X would have with these stored values."""
     matrix = type(X)((values, X.indices, X.indptr), X.shape)
     n_zero_rows = int((_by_row(np.maximum, abs(values), X) == 0).sum())
     return len(_distinct_rows(matrix)[0]) - max(0, n_zero_rows - 1)
@@ -192,7 +125,7 @@ def _unit_values(backend: Backend, X: Any) -> np.ndarray:
 
 
 def _by_row(operation: np.ufunc, values: np.ndarray, X: Any) -> np.ndarray:
-    """The reduction of each row's stored values, or 0 if it has none."""
+    """Reduce each row's stored values. A row without any gives 0."""
     results, starts = np.zeros(X.shape[0], values.dtype), X.indptr[:-1]
     is_filled = starts < X.indptr[1:]
     results[is_filled] = operation.reduceat(values, starts[is_filled])

@@ -5,67 +5,50 @@ import math
 import numpy as np
 
 from ..._backends import Array
+from ..._backends.reductions import TileSums
+from ..._streaming.batching import batches
+from ..costs import piece_length
 from ..distances.norms import Space
 from ..tiling.running import run
-from ..tiling.work_lists import Spans, batches, cut, round_up, seconds, work_list
-from .sums import Fold, MeanDistances, closing_columns, piece_length
-
-_SUM_ELEMENTS = 3  # the cost of one row's sum to one piece: cleared, written and folded
-_ITEM_ELEMENTS = 40  # the cost of listing an item, in host nanoseconds
-
-
-def one_sided_seconds(space: Space, n_rows: int) -> float:
-    rates = space.rates
-    busy_rows = max(n_rows, rates.slots * rates.tile_rows)
-    # Closing a cluster costs about as much as 20 coordinates.
-    return seconds(rates, busy_rows, space.n + 20 * space.k // (space.d + 8))
+from ..tiling.work_lists import Pieces, cut, work_list
+from .sums import Fold, MeanDistances, closing_columns
 
 
 def one_sided(space: Space, rows: Array) -> MeanDistances:
-    """Twice the pairs of `symmetric`, but indifferent to the clusters' sizes, and good for any rows."""
-    fold = Fold(space.backend, space.groups, space.groups.codes[rows])
-    fold.add(space.pairs(), rows, closing_columns(space.backend, space.groups))
+    """Visit twice the pairs of `symmetric`, but for any rows, and at the same rate for clusters of
+    any size.
+    """
+    fold = Fold(space.groups, space.groups.codes[rows])
+    fold.add(space.pairs(), rows, closing_columns(space.groups))
     return fold.result()
 
 
-def symmetric_seconds(space: Space) -> float:
-    rates, sizes = space.backend.rates(space.cluster_pairs()), space.groups.sizes
-    pieces = float((-(-sizes // piece_length(rates, space.n**2 / 2))).sum())
-    heights = float(round_up(sizes, rates.tile_rows).sum())
-    widths = float(round_up(sizes, rates.tile_columns).sum()) + pieces * rates.setup_columns
-    bookkeeping = (
-        space.n * pieces * _SUM_ELEMENTS * rates.element_seconds + pieces**2 / 2 * _ITEM_ELEMENTS * 1e-9
-    )
-    return heights * widths / 2 * rates.pair_seconds + bookkeeping + rates.step_seconds
-
-
 def symmetric(space: Space) -> MeanDistances:
-    """Visits each pair once, in blocks of pieces. Every point meets the pieces in order, as `Fold` needs."""
-    backend, groups = space.backend, space.groups
-    entries = backend.workspace // 64
-    length = piece_length(backend.rates(space.cluster_pairs()), space.n**2 / 2)
+    """Visit each pair once, in batches of pieces. Every point meets the pieces in order, as `Fold` needs."""
+    groups, entries = space.groups, space.backend.workspace // 64
+    length = piece_length(space.problem.cluster_rates, space.n**2 / 2)
     pieces = cut(groups.starts[:-1], groups.starts[1:], length)
     closes = np.where(pieces.stops == groups.starts[pieces.owners + 1], pieces.owners, -1)
-    # A block holds a sum for each piece and point, so neither may be too many.
+    # A batch holds a sum for each piece and point, so neither may be too many.
     mean_length = space.n / len(closes)
-    blocks = list(batches(pieces.stops - pieces.starts + mean_length, 2 * math.sqrt(entries * mean_length)))
-    fold = Fold(backend, groups, groups.codes)
-    for index, upper in enumerate(blocks):
-        for lower in blocks[index:]:
-            row_sums, column_sums = _block_sums(space, pieces, upper, lower)
+    bands = list(batches(pieces.stops - pieces.starts + mean_length, 2 * math.sqrt(entries * mean_length)))
+    fold = Fold(groups, groups.codes)
+    for index, upper in enumerate(bands):
+        for lower in bands[index:]:
+            row_sums, column_sums = _band_sums(space, pieces, upper, lower)
             fold.add_sums(row_sums, closes[slice(*lower)], pieces.starts[upper[0]])
             if lower != upper:
                 fold.add_sums(column_sums, closes[slice(*upper)], pieces.starts[lower[0]])
     return fold.result()
 
 
-def _block_sums(
-    space: Space, pieces: Spans, upper: tuple[int, int], lower: tuple[int, int]
+def _band_sums(
+    space: Space, pieces: Pieces, upper: tuple[int, int], lower: tuple[int, int]
 ) -> tuple[Array, Array]:
-    """The sums of the `upper` pieces' points to each `lower` piece, and the other way round."""
+    """Return the sums of the `upper` pieces' points to each `lower` piece, and the other way round."""
     starts, stops = pieces.starts, pieces.stops
     height, width = (int(stops[last - 1] - starts[first]) for first, last in (upper, lower))
-    # By column, so that the items that run side by side read the same columns through the cache.
+    # Items go by column, so that those which run side by side read the same columns through the cache.
     columns = np.arange(*lower)
     second, _, first, _ = cut(np.full_like(columns, upper[0]), np.minimum(columns + 1, upper[1]), 1)
     second += lower[0]
@@ -75,5 +58,5 @@ def _block_sums(
     column_places = mirror + (first - upper[0]) * width + starts[second] - starts[lower[0]]
     items = work_list(starts[first], stops[first], starts[second], stops[second], row_places, column_places)
     sums = space.backend.xp.zeros(mirror + column_entries)
-    run(space.backend, space.backend.tile_sums, space.cluster_pairs(), space.groups.order, items, sums, True)
+    run(space.backend, space.cluster_pairs(), space.groups.order, items, TileSums(sums, mirrored=True))
     return sums[:row_entries].reshape(-1, height), sums[mirror:].reshape(-1, width)

@@ -1,4 +1,4 @@
-"""Second moments of clusters, which bound the variance of squared distances to them.
+"""Second moments of clusters, which bound the variance of the squared distances to them.
 
 docs/bounds.md derives the formulas. Offsets v are taken from the cluster's centre and divided by their
 root mean square, so that fourth powers stay in range.
@@ -12,57 +12,65 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._backends import Array, Backend
-from ..._backends.point_loops import Groups
+from ..._backends.groups import Groups
+from ..._backends.reductions import TileStore
 from ..._backends.work import OUT, ROW_START, Norm, Pairs
-from ..._streaming.rows import Deferred, job
+from ..._streaming.batching import batches
 from ..._streaming.stores import Job
-from ..distances.norms import Precision, Space
+from .. import costs
+from ..distances.norms import Space
 from ..tiling.running import run
-from ..tiling.split_work import expanded
-from ..tiling.work_lists import batches, cut, ranges, rectangles, round_up, seconds
+from ..tiling.work_lists import cut, ranges, rectangles
 
-_CHUNK_SHARE = 256  # of the workspace: on a CPU, chunks of this size stay in the cache
+_STACKS_PER_WORKSPACE = 256  # On a CPU, a stack of this size stays in the cache.
 _NORM_ERROR = 1.001
-_WORKING_BYTES = 40  # for each entry of a matrix, while it is found
+_WORKING_BYTES = 40  # Each entry of a matrix takes this much while it is found.
 
 
 class Spreads(NamedTuple):
-    squares: Array  # per point, its squared distance from its centre
-    means: Array  # per cluster, the mean of those
-    kurtoses: Array  # per cluster, the variance of squares / mean
+    squares: Array  # This is each point's squared distance from its centre.
+    means: Array  # This is the mean of those in each cluster.
+    kurtoses: Array  # This is the variance of squares / mean in each cluster.
 
 
-class Shapes(NamedTuple):
-    """Of a range of clusters."""
+class Covariances(NamedTuple):
+    """The moments of a range of clusters."""
 
-    eigenvalues: Array  # at or above the largest of each E[vvᵀ]
-    slots: np.ndarray  # where each cluster is in the arrays below, or -1 if it has too few points
-    matrices: Array  # E[vvᵀ]
-    skews: Array  # E[v (|v|² - 1)]
+    eigenvalues: Array  # Each is at or above the largest eigenvalue of E[vvᵀ].
+    slots: np.ndarray  # Each cluster has this index in the arrays below, or -1 if it has too few points.
+    matrices: Array  # These are E[vvᵀ].
+    skews: Array  # These are E[v (|v|² - 1)].
 
 
-_Measure = Callable[[Space, Spreads, np.ndarray], Array]  # of the given clusters
+class _Clusters(NamedTuple):
+    """Some clusters, or pieces of them, within one block of points."""
+
+    backend: Backend
+    points: Array
+    starts: np.ndarray
+    sizes: np.ndarray
+    centres: Array
+    squares: Array
+    means: Array
+    floor: float
 
 
 def matrix_bytes(space: Space) -> np.ndarray:
-    """The memory that each cluster's shape takes once it is found."""
+    """Return the memory that each cluster's moments take once they are found."""
     return (space.groups.sizes >= space.d) * space.d * (space.d + 4) * space.precision.dtype.itemsize
 
 
-def shape_seconds(space: Space) -> float:
-    sizes, d, rates = space.groups.sizes, space.d, space.rates
+def covariance_seconds(space: Space) -> float:
+    sizes, d = space.groups.sizes, space.d
     if 4 * (d + 1) * _piece_length(d) * 8 > space.backend.workspace and sizes.max() >= d:
         return np.inf
     sides = np.where(sizes < d, _padded(sizes), d + 1)
-    slots = np.where(sizes < d, sides, round_up(sizes, _piece_length(d)))
-    products = (
-        seconds(rates, sides, sides) * (np.maximum(slots, d) * (sizes >= d) + d * (sizes < d) + 2 * sides)
-    ).sum()
-    copies = (2.5 * slots * (d + 4) + 5 * sides**2).sum() * rates.element_seconds
-    return float(products / d + copies + 8 * rates.step_seconds)
+    return costs.covariances(
+        space.problem, sides, np.where(sizes < d, d, costs.round_up(sizes, _piece_length(d)))
+    )
 
 
-def shapes(space: Space, spreads: Spreads, first: int, last: int) -> Shapes:
+def covariances(space: Space, spreads: Spreads, first: int, last: int) -> Covariances:
     backend, xp, d, sizes = space.backend, space.backend.xp, space.d, space.groups.sizes[first:last]
     [small], [large] = np.nonzero((sizes < d) & (sizes > 1)), np.nonzero(sizes >= d)
     eigenvalues, skews = xp.zeros(len(sizes)), xp.empty((len(large), d))
@@ -73,61 +81,64 @@ def shapes(space: Space, spreads: Spreads, first: int, last: int) -> Shapes:
         moments = _by_cluster(_moment_matrices, space, spreads, first + large[low:high])
         matrices[low:high], skews[low:high] = moments[:, :d, :d], moments[:, d, :d]
         del moments
-        eigenvalues[backend.asarray(large[low:high])] = _eigenvalue_bounds(space, matrices[low:high])
-    return Shapes(eigenvalues, np.where(sizes >= d, (sizes >= d).cumsum() - 1, -1), matrices, skews)
+        eigenvalues[backend.asarray(large[low:high])] = _eigenvalue_bounds(
+            backend, matrices[low:high], matrices.dtype
+        )
+    return Covariances(eigenvalues, np.where(sizes >= d, (sizes >= d).cumsum() - 1, -1), matrices, skews)
 
 
-def _by_cluster(measure: _Measure, space: Space, spreads: Spreads, clusters: np.ndarray) -> Array:
-    """Deferred clusters are measured in jobs, and those of more than d points as the mean of their pieces."""
+def _by_cluster(
+    measure: Callable[[_Clusters], Array], space: Space, spreads: Spreads, clusters: np.ndarray
+) -> Array:
+    """Measure ascending clusters. One that no block can hold gets the weighted mean of its pieces."""
     backend, X, groups = space.backend, space.points, space.groups
-    if not isinstance(X, Deferred) or len(clusters) == 0:
-        return measure(space, spreads, clusters)
-    share = int(groups.sizes[clusters].sum()) // X.store.slots + int(groups.sizes[clusters].mean())
-    length = max(space.d, min(X.window_rows(backend), share))
-    pieces = cut(groups.starts[clusters], groups.starts[clusters + 1], length)
-    sizes, totals = pieces.stops - pieces.starts, None
+    starts, stops = groups.starts[clusters], groups.starts[clusters + 1]
+    share = int(stops[-1] - starts[0]) // X.store.slots + int((stops - starts).mean())
+    length = max(space.d, min(X.block_rows, share))
+    pieces, totals = cut(starts, stops, length), None
 
-    def pieces_job(low: int, high: int) -> Job:
-        """No job has two pieces of one cluster, since only a cluster's last is shorter than `length`."""
-        rows, own = expanded(pieces.starts[low:high], sizes[low:high]), clusters[pieces.owners[low:high]]
-        shares, own = backend.asarray(sizes[low:high] / groups.sizes[own]), backend.asarray(own)
-        inputs = space.centres[own], Spreads(spreads.squares[backend.asarray(rows)], spreads.means[own], None)
-        function = functools.partial(_measure_pieces, measure, sizes[low:high], space.precision)
-        made = job(backend, [X], X.stored_rows(rows), function, *inputs)
-        return made._replace(note=(backend.asarray(pieces.owners[low:high]), shares))
+    def job(low: int, high: int) -> Job:
+        rows, sizes = (
+            slice(pieces.starts[low], pieces.stops[high - 1]),
+            pieces.stops[low:high] - pieces.starts[low:high],
+        )
+        own = clusters[pieces.owners[low:high]]
+        shares, own = backend.asarray(sizes / groups.sizes[own]), backend.asarray(own)
+        call = functools.partial(_measure_block, measure, pieces.starts[low:high] - rows.start, sizes)
+        inputs = space.centres[own], spreads.squares[rows], spreads.means[own], space.precision.floor
+        return X.job(rows, call, *inputs)._replace(note=(backend.asarray(pieces.owners[low:high]), shares))
 
-    jobs = itertools.starmap(pieces_job, batches(sizes, length))
-    for (owners, shares), values in X.store.run(backend, jobs):
+    # No job has two pieces of one cluster, since only a cluster's last is shorter than `length`.
+    jobs = itertools.starmap(job, batches(np.diff(pieces.stops, prepend=starts[0]), length))
+    for (owners, shares), values in X.run(jobs):
+        if len(owners) == len(pieces.owners):
+            return values
         totals = backend.xp.zeros((len(clusters), *values.shape[1:])) if totals is None else totals
         totals[owners] += values * shares.reshape(-1, *[1] * (values.ndim - 1))
     return totals
 
 
-def _measure_pieces(
-    measure: _Measure,
+def _measure_block(
+    measure: Callable[[_Clusters], Array],
+    starts: np.ndarray,
     sizes: np.ndarray,
-    precision: Precision,
     backend: Backend,
     blocks: list[Array],
-    centres: Array,
-    spreads: Spreads,
+    *inputs: Array,
 ) -> Array:
-    pieces = np.arange(len(sizes), dtype=np.int32)
-    groups = Groups.in_order(backend, backend.asarray(pieces.repeat(sizes)), sizes)
-    return measure(
-        Space.of_sorted(backend, groups, blocks[0], centres, precision), spreads, pieces.astype(np.int64)
-    )
+    return measure(_Clusters(backend, blocks[0], starts, sizes, *inputs))
 
 
-def _small_eigenvalues(space: Space, spreads: Spreads, clusters: np.ndarray) -> Array:
+def _small_eigenvalues(clusters: _Clusters) -> Array:
     """With fewer points than dimensions, the points' Gram matrix is smaller, and has the same eigenvalues."""
-    eigenvalues, lengths = space.backend.xp.empty(len(clusters)), _padded(space.groups.sizes[clusters])
+    backend, dtype, lengths = clusters.backend, clusters.points.dtype, _padded(clusters.sizes)
+    eigenvalues, sizes = backend.xp.empty(len(lengths)), backend.asarray(clusters.sizes.astype(np.float64))
     for length in np.unique(lengths).tolist():
-        [places] = np.nonzero(lengths == length)
-        for owners, stack in _offsets(space, spreads, clusters[places], length, transposed=False):
-            own, members = space.backend.asarray(np.stack([places[owners], clusters[places[owners]]]))
-            grams = _gram(space, stack) / space.groups.float_sizes[members][:, None, None]
-            eigenvalues[own] = _eigenvalue_bounds(space, grams)
+        for owners, stack in _offsets(clusters, np.flatnonzero(lengths == length), length, transposed=False):
+            own = backend.asarray(owners)
+            eigenvalues[own] = _eigenvalue_bounds(
+                backend, _gram(backend, stack, dtype) / sizes[own][:, None, None], dtype
+            )
     return eigenvalues
 
 
@@ -136,68 +147,70 @@ def _padded(sizes: np.ndarray) -> np.ndarray:
 
 
 def _piece_length(d: int) -> int:
-    return round_up(2 * d, 128)
+    return costs.round_up(2 * d, 128)
 
 
-def _moment_matrices(space: Space, spreads: Spreads, clusters: np.ndarray) -> Array:
-    """E[zzᵀ] for z = (v, |v|² - 1)."""
-    backend, side = space.backend, space.d + 1
-    sums = backend.xp.zeros((len(clusters), side * side))
-    for owners, stack in _offsets(space, spreads, clusters, _piece_length(space.d), transposed=True):
+def _moment_matrices(clusters: _Clusters) -> Array:
+    """Return E[zzᵀ] for z = (v, |v|² - 1)."""
+    backend, k, d = clusters.backend, len(clusters.sizes), clusters.points.shape[1]
+    sums = backend.xp.zeros((k, (d + 1) ** 2))
+    for owners, stack in _offsets(clusters, np.arange(k), _piece_length(d), transposed=True):
         codes = (owners - owners[0]).astype(np.int32)
         pieces = Groups.in_order(backend, backend.asarray(codes), np.bincount(codes))
-        part = sums[owners[0] : owners[-1] + 1]
-        part += backend.cluster_sums(
-            _gram(space, stack).reshape(len(stack), -1), pieces, backend.xp.zeros_like(part)
-        )
-    sums /= space.groups.float_sizes[backend.asarray(clusters)][:, None]
-    return sums.reshape(len(clusters), side, side)
+        own, grams = sums[owners[0] : owners[-1] + 1], _gram(backend, stack, stack.dtype)
+        own += backend.cluster_sums(grams.reshape(len(stack), -1), pieces, backend.xp.zeros_like(own))
+    sums /= backend.asarray(clusters.sizes.astype(np.float64))[:, None]
+    return sums.reshape(k, d + 1, d + 1)
 
 
 def _offsets(
-    space: Space, spreads: Spreads, clusters: np.ndarray, length: int, transposed: bool
+    clusters: _Clusters, chosen: np.ndarray, length: int, transposed: bool
 ) -> Iterator[tuple[np.ndarray, Array]]:
-    """Stacks of pieces padded with zeros, and the index in `clusters` of each: v by rows, or z by columns."""
-    backend, xp, d, dtype = space.backend, space.backend.xp, space.d, space.precision.dtype
-    pieces = cut(space.groups.starts[clusters], space.groups.starts[clusters + 1], length)
-    per_chunk = max(backend.workspace // _CHUNK_SHARE, backend.least_chunk_bytes) // (
-        length * d * dtype.itemsize
+    """Yield stacks of pieces padded with zeros, and the cluster of each.
+
+    A piece has v by rows, or z by columns.
+    """
+    backend, xp, d, dtype = (
+        clusters.backend,
+        clusters.backend.xp,
+        clusters.points.shape[1],
+        clusters.points.dtype,
     )
-    for low, high in ranges(len(pieces.owners), per_chunk):
-        owners = pieces.owners[low:high]
+    pieces = cut(clusters.starts[chosen], (clusters.starts + clusters.sizes)[chosen], length)
+    stack_bytes = max(backend.workspace // _STACKS_PER_WORKSPACE, backend.least_array_bytes)
+    for low, high in ranges(len(pieces.owners), stack_bytes // (length * d * dtype.itemsize)):
+        owners = chosen[pieces.owners[low:high]]
         own, starts, stops = backend.asarray(
-            np.stack([clusters[owners], pieces.starts[low:high], pieces.stops[low:high]])
+            np.stack([owners, pieces.starts[low:high], pieces.stops[low:high]])
         )
-        rows = starts[:, None] + xp.arange(length)
-        means = spreads.means[own][:, None]
-        weights = ((rows < stops[:, None]) & (means > space.precision.floor**2)) / xp.maximum(means, 1e-300)
+        rows, means = starts[:, None] + xp.arange(length), clusters.means[own][:, None]
+        weights = ((rows < stops[:, None]) & (means > clusters.floor**2)) / xp.maximum(means, 1e-300)
         rows = xp.minimum(rows, stops[:, None] - 1)
-        offsets = backend.scaled_rows(space.points, rows.reshape(-1), 1.0, dtype, d).reshape(-1, length, d)
-        offsets -= space.centres[own][:, None]
+        offsets = backend.scaled_rows(clusters.points, rows.reshape(-1), 1.0, dtype, d).reshape(-1, length, d)
+        offsets -= clusters.centres[own][:, None]
         if transposed:
             stack = xp.empty((high - low, d + 1, length), dtype)
             xp.multiply(offsets.transpose(0, 2, 1), xp.sqrt(weights).astype(dtype)[:, None], out=stack[:, :d])
-            stack[:, d] = (spreads.squares[rows] - means) * weights
+            stack[:, d] = (clusters.squares[rows] - means) * weights
             yield owners, stack
         else:
             offsets *= xp.sqrt(weights).astype(dtype)[:, :, None]
             yield owners, offsets
 
 
-def _gram(space: Space, stack: Array) -> Array:
-    """Each matrix times its transpose. By our own loop: BLAS has threads, and may round to TF32."""
-    backend, (count, side, depth) = space.backend, stack.shape
-    vectors = backend.xp.ascontiguousarray(stack, space.precision.dtype).reshape(count * side, depth)
+def _gram(backend: Backend, stack: Array, dtype: np.dtype) -> Array:
+    """Multiply each matrix by its transpose. BLAS would bring its own threads, and may round to TF32."""
+    count, side, depth = stack.shape
+    vectors = backend.xp.ascontiguousarray(stack, dtype).reshape(count * side, depth)
     source, starts = Pairs(vectors, vectors, Norm.PRODUCT), np.arange(count) * side
     items, owners, _ = rectangles(backend.rates(source), (starts, starts + side), (starts, starts + side), 1)
     items[:, OUT] = starts[owners] * (side - 1) + items[:, ROW_START]
-    out = backend.xp.empty((count * side, side), vectors.dtype)
-    run(backend, backend.tile_store, source, backend.xp.arange(count * side), items, out)
+    out = backend.xp.empty((count * side, side), dtype)
+    run(backend, source, backend.xp.arange(count * side), items, TileStore(out))
     return out.reshape(count, side, side)
 
 
-def _eigenvalue_bounds(space: Space, matrices: Array) -> Array:
-    """The eighth root of the sum of the eigenvalues' eighth powers. The matrices have a trace of 1."""
-    xp = space.backend.xp
-    fourth_powers = _gram(space, _gram(space, matrices)).astype(np.float64)
-    return xp.square(fourth_powers).sum(axis=(1, 2)) ** 0.125 * _NORM_ERROR
+def _eigenvalue_bounds(backend: Backend, matrices: Array, dtype: np.dtype) -> Array:
+    """Return the Schatten 8-norms, which bound the largest eigenvalues. The matrices have a trace of 1."""
+    fourth_powers = _gram(backend, _gram(backend, matrices, dtype), dtype).astype(np.float64)
+    return backend.xp.square(fourth_powers).sum(axis=(1, 2)) ** 0.125 * _NORM_ERROR

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..._backends import Backend
 from ..._pickles import public, unversioned, versioned
-from .values import Scorer
+from ..clustered import ClusteredPoints
+from .values import Scorer, scorer
 
 _PILOT_ROWS = 1000
-_FIRST_RISK = 0.04  # further draws risk 0.005, 0.0025 and so on, which makes 0.05 in all
-_VARIANCE_ALLOWANCE = 1.25  # over the pilot's, so that one draw is nearly always enough
+_FIRST_RISK = 0.04  # Further draws risk 0.005, 0.0025 and so on, which makes 0.05 in all.
+_VARIANCE_ALLOWANCE = 1.25  # With this much over the pilot's variance, one draw is nearly always enough.
 
 
 @public
@@ -29,7 +30,14 @@ class Estimate(NamedTuple):
         unversioned(state)
 
 
-def estimate(
+def estimate(clustered: ClusteredPoints, tolerance: float, random: np.random.Generator) -> Estimate:
+    n = int(clustered.groups.starts[-1])
+    coverage = n / clustered.n_labelled
+    found = _among_clusters(clustered.backend, scorer(clustered), n, min(tolerance / coverage, 2), random)
+    return Estimate(*(value * coverage for value in found))
+
+
+def _among_clusters(
     backend: Backend, score_rows: Scorer, n: int, tolerance: float, random: np.random.Generator
 ) -> Estimate:
     """Each draw's size is fixed before it is made, so its empirical Bernstein interval holds."""
@@ -59,7 +67,7 @@ def estimate(
 
 
 def _terms(variance: float, risk: float) -> tuple[float, float]:
-    """Of Maurer and Pontil's (2009) bound, on both sides, for values in a range of 2."""
+    """Return the two terms of Maurer and Pontil's (2009) two-sided bound, for values in a range of 2."""
     logarithm = math.log(4 / risk)
     return math.sqrt(2 * variance * logarithm), 14 / 3 * logarithm
 

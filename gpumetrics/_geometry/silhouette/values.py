@@ -1,16 +1,21 @@
-"""The silhouettes of chosen rows, by whichever route their metric and container allow."""
+"""Each row's silhouette, (b - a) / max(a, b), from whichever kind of distances the metric has."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from ..._backends import Array
-from ..._backends.point_loops import Groups
-from ..distances.blocks import Supplier
-from ..distances.norms import NORMS, Space
-from ..distances.sparse import SparseRows, SparseSquaredMeans, centroids_repay
-from ..pointset import SQUARED_METRICS, PointSet
+from ..._backends.groups import Groups
+from ..._backends.work import Norm
+from ..._plans import choose
+from .. import costs
+from ..clustered import ClusteredPoints
+from ..distances.blocks import BlockDistances
+from ..distances.norms import NormDistances, Space, Spaces
+from ..distances.sparse import SparseDistances
+from ..distances.squared import SquaredDistances
 from . import plans
 from .closed_form import SquaredMeans
+from .sparse_means import SparseSquaredMeans
 from .sums import Fold, MeanDistances, closing_columns
 
 
@@ -19,29 +24,39 @@ class Silhouettes(NamedTuple):
     nearest: Array
 
 
-# Takes ascending positions in `groups.order`, or None for all of them.
+# A scorer takes ascending positions in `groups.order`, or None for all of them.
 Scorer = Callable[[Array], Silhouettes]
 
 
-def scorer(points: PointSet, groups: Groups) -> Scorer:
+def mean_silhouette(clustered: ClusteredPoints) -> float:
+    """Noise counts as 0."""
+    return float(scorer(clustered)(None).values.sum()) / clustered.n_labelled
+
+
+def scorer(clustered: ClusteredPoints) -> Scorer:
+    groups = clustered.groups
+
     def rows_at(positions: Array) -> Array:
         return groups.order if positions is None else groups.order[positions]
 
-    supplier, metric = points.supplier, points.metric
-    if supplier is None and metric.name in NORMS:
-        spaces = points.spaces(groups)
-        return lambda positions: spaces.compute(lambda space: _under_norm(space, positions))
-    if supplier is None:
-        squared = SquaredMeans(points, groups)
-        return lambda positions: _from_means(groups, rows_at(positions), *squared.ratios(rows_at(positions)))
-    if isinstance(supplier, SparseRows) and metric.name in SQUARED_METRICS and centroids_repay(supplier):
-        means = SparseSquaredMeans(supplier, groups)
-        return lambda positions: _from_sparse_centroids(means, rows_at(positions))
-    return lambda positions: _from_blocks(supplier, groups, rows_at(positions))
+    match distances := clustered.points.distances:
+        case NormDistances():
+            spaces = Spaces(distances, groups)
+            return lambda positions: spaces.compute(lambda space: _under_norm(space, positions))
+        case SquaredDistances():
+            squared = SquaredMeans(distances, groups)
+            return lambda positions: _from_means(
+                groups, rows_at(positions), *squared.ratios(rows_at(positions))
+            )
+        case SparseDistances(norm=Norm.SQUARED) if _repays_centroids(distances):
+            means = SparseSquaredMeans(distances, groups)
+            return lambda positions: _from_sparse_centroids(means, rows_at(positions))
+        case _:
+            return lambda positions: _from_blocks(distances, groups, rows_at(positions))
 
 
 def from_sums(groups: Groups, labels: Array, found: MeanDistances) -> tuple[Silhouettes, Array]:
-    """The silhouettes of rows with these labels, and the larger of a and b for each."""
+    """Return the silhouettes of rows with these labels, and the larger of a and b for each."""
     others = (groups.float_sizes - 1)[labels]
     own = found.own_sums / groups.backend.xp.maximum(others, 1)
     return _silhouettes(groups, own, found.best, found.nearest, others > 0)
@@ -65,14 +80,16 @@ def _under_norm(space: Space, positions: Array) -> tuple[Silhouettes, float]:
     return silhouettes, float(larger.min())
 
 
-def _from_blocks(supplier: Supplier, groups: Groups, rows: Array) -> Silhouettes:
-    fold, closes = (
-        Fold(supplier.backend, groups, groups.codes[rows]),
-        closing_columns(supplier.backend, groups),
-    )
-    for start, _, block, block_rows in supplier.blocks(rows, groups.order):
+def _from_blocks(distances: BlockDistances, groups: Groups, rows: Array) -> Silhouettes:
+    fold, closes = Fold(groups, groups.codes[rows]), closing_columns(groups)
+    for start, _, block, block_rows in distances.blocks(rows, groups.order):
         fold.add(block, block_rows, closes, start)
     return from_sums(groups, fold.labels, fold.result())[0]
+
+
+def _repays_centroids(distances: SparseDistances) -> bool:
+    by_centroids = costs.sparse_centroids(distances.backend.rates(None), distances.matrix.nnz)
+    return choose("sparse", {"all_pairs": distances.pass_seconds, "centroids": by_centroids}) == "centroids"
 
 
 def _from_sparse_centroids(means: SparseSquaredMeans, rows: Array) -> Silhouettes:

@@ -6,56 +6,56 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._backends import Array, Backend
-from ..._backends.work import COLUMN_START, COLUMN_STOP, OUT, ROW_START, ROW_STOP, Pairs
-from ..._streaming.rows import Deferred, at_rows
-from ..._streaming.stores import Job
-from .running import part_job
-from .split_work import Part, row_parts
+from ..._backends.reductions import TileSelect
+from ..._backends.work import COLUMN_START, COLUMN_STOP, OUT, ROW_START, ROW_STOP, Pairs, Source
+from ..._streaming.rows import at_rows
+from .running import as_resident, part_job, run_rounds
+from .split_work import row_parts
 from .survivors import Survivors, listed
-from .work_lists import ranges, run_rounds
+from .work_lists import ranges
 
-_COMPACT_MASKS = 64  # of a bit for each entry, which take a quarter of the workspace
+_COMPACT_MASKS = 64  # At one bit for each entry, this many masks take a quarter of the workspace.
 
 
 class Test(NamedTuple):
-    """The inputs of `tile_select`."""
+    """The inputs of `TileSelect`, and for each row perhaps a column that is not to survive."""
 
-    labels: tuple[Array, Array]
+    row_labels: Array
+    column_labels: Array
     bias: Array
-    limits: Array
-    skipped: Array = None  # for each row, a column that is not to survive
+    row_limits: Array
+    skipped: Array = None
 
     def of_rows(self, backend: Backend, rows: slice | np.ndarray) -> "Test":
+        labels, limits = at_rows(backend, self.row_labels, rows), at_rows(backend, self.row_limits, rows)
         skipped = None if self.skipped is None else at_rows(backend, self.skipped, rows)
-        labels = at_rows(backend, self.labels[0], rows), self.labels[1]
-        return Test(labels, self.bias, at_rows(backend, self.limits, rows), skipped)
+        return Test(labels, self.column_labels, self.bias, limits, skipped)
 
 
-def rows_per_block(backend: Backend, columns: int, points: Array = None) -> int:
-    """How many of `points` to pass to `selected` at once."""
-    # The positions of a mask that is true everywhere take a quarter of the workspace.
+def rows_per_block(backend: Backend, columns: int, source: Pairs | None = None) -> int:
+    """Choose how many rows to pass to `selected` at once. Streamed ones come back compact, so more fit."""
+    # The positions in a mask that is true everywhere take a quarter of the workspace.
     rows = backend.workspace // (32 * max(columns, 8))
     # A mask whose width is a power of two would put all of a row's entries in one set of the cache.
     rows = (rows // 128 - 1 | 1) * 128 if rows >= 256 else max(1, rows)
-    return rows * _COMPACT_MASKS if isinstance(points, Deferred) else rows
+    return rows * _COMPACT_MASKS if source and not as_resident(source) else rows
 
 
 def selected(
     backend: Backend, source: Pairs, rows: Array, items: np.ndarray, test: Test, first_row: int = 0
 ) -> Iterator[Survivors]:
-    """The pairs that pass, with `rows` counted from `first_row`. All items have the same columns."""
+    """Yield the pairs that pass, with `rows` counted from `first_row`. All items have the same columns."""
     first, last = items[0, [COLUMN_START, COLUMN_STOP]].tolist()
-    if not isinstance(source.left, Deferred):
-        yield from listed(backend, _mask(backend, source, rows, items, test), first, first_row)
+    if resident := as_resident(source):
+        yield from listed(backend, _mask(backend, resident, rows, items, test), first, first_row)
         return
-
-    def test_job(part: Part) -> Job:
-        made = part_job(backend, source, part, _compact_masks, test.of_rows(backend, part.positions))
-        return made._replace(note=part.positions)
-
     parts = row_parts(backend, source, backend.to_host(rows), items)
-    for positions, masks in source.left.store.run(backend, map(test_job, parts)):
-        positions = backend.asarray(positions + first_row)
+    jobs = (
+        part_job(backend, source, each, _compact_masks, test.of_rows(backend, each.positions))
+        for each in parts
+    )
+    for part, masks in source.left.run(jobs):
+        positions = backend.asarray(part.positions + first_row)
         for start, width, found in masks:
             if not isinstance(found, list):
                 mask = backend.xp.unpackbits(found)[: (last - first) * width].view(bool).reshape(-1, width)
@@ -65,11 +65,11 @@ def selected(
                 yield survivors._replace(rows=positions[start + survivors.rows], counts=counts)
 
 
-def _mask(backend: Backend, source: Pairs, rows: Array, items: np.ndarray, test: Test) -> Array:
+def _mask(backend: Backend, source: Source, rows: Array, items: np.ndarray, test: Test) -> Array:
     first, last = items[0, [COLUMN_START, COLUMN_STOP]].tolist()
     # The spare row takes the skipped columns that lie outside this range.
     mask = backend.xp.empty((last - first + 1, len(rows)), bool)
-    run_rounds(backend, backend.tile_select, source, rows, items, test.labels, test.bias, test.limits, mask)
+    run_rounds(backend, source, rows, items, TileSelect(*test[:4], mask))
     if test.skipped is not None:
         mask[(test.skipped - first).clip(-1, last - first), backend.xp.arange(len(rows))] = False
     return mask[:-1]
@@ -78,7 +78,7 @@ def _mask(backend: Backend, source: Pairs, rows: Array, items: np.ndarray, test:
 def _compact_masks(
     backend: Backend, source: Pairs, rows: Array, items: np.ndarray, test: Test
 ) -> list[tuple[int, int, Array]]:
-    """For blocks of rows: the first, their number, and their survivors or their mask's bits, if smaller."""
+    """For each block of rows, return its start, its length, and the smaller of its survivors and its bits."""
     first, last = items[0, [COLUMN_START, COLUMN_STOP]].tolist()
 
     def compact(start: int, stop: int) -> tuple[int, int, Array]:
@@ -87,8 +87,8 @@ def _compact_masks(
             own[:, [ROW_START, ROW_STOP, ROW_START]].clip(start, stop) - start
         )
         mask = _mask(backend, source, rows[start:stop], own, test.of_rows(backend, slice(start, stop)))
-        is_sparse = 128 * int(backend.xp.count_nonzero(mask)) <= mask.size  # a survivor takes 128 bits
+        is_sparse = 128 * int(backend.xp.count_nonzero(mask)) <= mask.size  # A survivor takes 128 bits.
         found = list(listed(backend, mask, first)) if is_sparse else backend.xp.packbits(mask)
         return start, stop - start, found
 
-    return [compact(*span) for span in ranges(len(rows), rows_per_block(backend, last - first))]
+    return [compact(*block) for block in ranges(len(rows), rows_per_block(backend, last - first))]

@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._backends import Array, Backend
-from ..._backends.point_loops import Groups
+from ..._backends.groups import Groups
 from .work_lists import ranges
 
-COLUMNS = 1024  # per block. Few, so that a block has many rows for each of its clusters
-SURVIVOR_ELEMENTS = 25  # the cost of listing a survivor and using its result
-MASK_ELEMENTS = 0.22  # the cost of testing, writing and looking through one entry of a mask
+COLUMNS = 1024  # With so few clusters in a mask, it has many rows for each.
 
 
 class Survivors(NamedTuple):
@@ -19,14 +17,14 @@ class Survivors(NamedTuple):
 
     rows: Array
     clusters: Array
-    counts: np.ndarray  # for each cluster from `first` on
+    counts: np.ndarray  # These are on the host, for each cluster from `first` on.
     first: int
 
 
 def listed(backend: Backend, mask: Array, first: int, first_row: int = 0) -> Iterator[Survivors]:
-    """The true entries of a mask that has a row for each cluster from `first` on, in bounded lists."""
+    """List the true entries of a mask that has a row for each cluster from `first` on, in bounded lists."""
     xp, (k, n_rows) = backend.xp, mask.shape
-    places = backend.true_places(mask)
+    places = xp.flatnonzero(mask)
     edges = backend.to_host(xp.searchsorted(places, xp.arange(k + 1) * n_rows))
     for start, stop in ranges(len(places), _most_survivors(backend)):
         clusters = places[start:stop] // n_rows
@@ -35,10 +33,10 @@ def listed(backend: Backend, mask: Array, first: int, first_row: int = 0) -> Ite
 
 
 def joined(backend: Backend, lists: Iterator[Survivors]) -> Iterator[Survivors]:
-    """Short lists for the same clusters as fewer long ones, which fill the tiles better."""
+    """Join short lists for the same clusters into fewer long ones, which fill the tiles better."""
     held: list[Survivors] = []
     for survivors in lists:
-        if held and sum(len(part.rows) for part in (*held, survivors)) > _most_survivors(backend):
+        if held and sum(len(each.rows) for each in (*held, survivors)) > _most_survivors(backend):
             yield _join(backend, held)
         held.append(survivors)
     if held:
@@ -46,11 +44,11 @@ def joined(backend: Backend, lists: Iterator[Survivors]) -> Iterator[Survivors]:
 
 
 def _join(backend: Backend, held: list[Survivors]) -> Survivors:
-    """Empties `held`."""
+    """This empties `held`, so that the short lists are freed."""
     if len(held) == 1:
         return held.pop()
-    first, counts = held[0].first, np.sum([part.counts for part in held], axis=0)
-    rows, clusters = (backend.xp.concatenate([part[field] for part in held]) for field in range(2))
+    first, counts = held[0].first, np.sum([each.counts for each in held], axis=0)
+    rows, clusters = (backend.xp.concatenate([each[field] for each in held]) for field in range(2))
     held.clear()
     order = Groups(backend, (clusters - first).astype(np.int32), counts).order
     return Survivors(rows[order], clusters[order], counts, first)

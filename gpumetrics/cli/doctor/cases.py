@@ -113,7 +113,7 @@ def _plans_for_larger_data() -> Family:
         yield f"separable {dtype.__name__}", partial(separable, X, members)
         shared = partial(_by_plan, {"sweep": "shared"}, gm.evaluate, scores=["silhouette"])
         yield f"shared tiles {dtype.__name__}", partial(shared, [members, members % 2, members // 3], X)
-        for cells in ("clusters", "regions"):
+        for cells in ("clusters", "voronoi"):
             plans = {"dunn": "search", "separation": cells, "diameter": "outermost"}
             yield f"Dunn by {cells} {dtype.__name__}", partial(_by_plan, plans, gm.dunn_score, X, members)
 
@@ -130,7 +130,7 @@ CASES = {name: case for family in _FAMILIES for name, case in family()}
 
 
 def numbers_in(result: Any) -> np.ndarray:
-    """Every number of a result, in one flat array."""
+    """Return every number of a result, in one flat array."""
     if hasattr(result, "samples"):
         return numbers_in(result.samples)
     if hasattr(result, "score"):

@@ -9,7 +9,7 @@ from ..._backends.dispatch import declared_kernels
 from ..._plans import traced
 from .cases import Case, numbers_in
 
-_TOLERANCE = 2e-5  # each back end is within 1e-5 of the true value on float32 points
+_TOLERANCE = 2e-5  # Each back end is within 1e-5 of the true value on float32 points.
 
 
 class Outcome(NamedTuple):
@@ -28,13 +28,14 @@ def check_case(name: str, case: Case) -> Outcome:
     with traced() as ran:
         try:
             found = numbers_in(case(backend="cuda"))
-        except Exception as error:  # the compiler's, the driver's, or one that wrong numbers led to
+        # It may be the compiler's, the driver's, or one that wrong numbers led to.
+        except Exception as error:
             return Outcome(name, set(ran["kernel"]), " ".join(f"{type(error).__name__}: {error}".split()))
     return Outcome(name, set(ran["kernel"]), _difference(found, expected))
 
 
 def tally_by_kernel(outcomes: Sequence[Outcome]) -> dict[str, Tally]:
-    """For every declared kernel, the calls that launched it, and how many of them were right."""
+    """For every declared kernel, count the calls that launched it, and how many of them were right."""
     tallies = {}
     for kernel in declared_kernels():
         problems = [outcome.problem for outcome in outcomes if kernel in outcome.kernels]

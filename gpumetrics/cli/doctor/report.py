@@ -36,7 +36,10 @@ def examine() -> bool:
 
 
 def driver_version() -> tuple[int, int] | None:
-    """The newest CUDA that the driver runs. It is asked directly, since CuPy may be what is missing."""
+    """Return the newest CUDA that the driver runs.
+
+    It is asked directly, since CuPy may be what is missing.
+    """
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

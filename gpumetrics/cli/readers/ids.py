@@ -25,7 +25,7 @@ def id_column(sheet: Sheet, names: Sequence[str]) -> Column:
 
 
 def rows_by_id(columns: dict[Path, Column], n_label_files: int) -> tuple[list[np.ndarray], int]:
-    """Returns each file's rows of the inner join, and the number of IDs in the leading files of labels."""
+    """Return each file's rows of the inner join, and the number of IDs in the leading files of labels."""
     ids = comparable(*columns.values())
     for path, own in zip(columns, ids, strict=True):
         if pa.types.is_string(own.type) and (row := pc.index(own, "").as_py()) >= 0:
@@ -67,7 +67,7 @@ def comparable(*columns: Column) -> list[Column]:
 
 
 def encoded(*ids: Column) -> tuple[list[np.ndarray], int]:
-    """Returns codes from 0 for each of the `comparable` columns, equal for equal IDs, and their bound."""
+    """Return codes from 0 for each of the `comparable` columns, equal for equal IDs, and their bound."""
     joined = pa.chunked_array([chunk for column in ids for chunk in column.chunks])
     if pa.types.is_string(joined.type):
         codes = read_labels(joined, "IDs").values

@@ -75,7 +75,7 @@ def _split(lines: list[str], delimiter: str) -> list[_Row]:
 
 
 def _usual_width(rows: list[_Row]) -> tuple[int, int]:
-    """Returns the commonest number of cells, and how many rows have it. Later rows win a tie."""
+    """Return the commonest number of cells, and how many rows have it. Later rows win a tie."""
     return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0] if rows else (1, 0)
 
 
@@ -106,7 +106,7 @@ def _is_short_header(top: _Row, rows: list[_Row], named: set[str]) -> bool:
 
 
 def _first_row(rows: list[_Row], named: set[str]) -> tuple[_Row, bool, bool]:
-    """Returns the first row below any title lines, whether it is a header, and whether that is sure."""
+    """Return the first row below any title lines, whether it is a header, and whether that is sure."""
     found = (rows[0], *_verdict(rows, named))
     for place, (title, row) in enumerate(pairwise(rows[:10]), 1):
         is_set_apart = row.start > title.stop or not all(title.cells)
@@ -121,12 +121,12 @@ def _first_row(rows: list[_Row], named: set[str]) -> tuple[_Row, bool, bool]:
 
 
 def _columns(rows: list[_Row]) -> list[tuple[str, tuple[str, ...]]]:
-    """Pairs each first cell with those below it. A delimiter that ends every row makes no column."""
+    """Pair each first cell with those below it. A delimiter that ends every row makes no column."""
     return [(cells[0], cells[1:]) for cells in zip(*(row.cells for row in rows), strict=True) if any(cells)]
 
 
 def _verdict(rows: list[_Row], named: set[str]) -> tuple[bool, bool]:
-    """Returns whether the first of the rows is a header, and whether that is sure."""
+    """Return whether the first of the rows is a header, and whether that is sure."""
     pairs = _columns(rows)
     words, names = [pair for pair in pairs if _is_word(pair[0])], [cell for cell, _ in pairs if cell]
     is_default = names == list(map(str, range(len(names))))  # pandas names columns 0, 1, 2 and so on.

@@ -14,7 +14,7 @@ _QUICK_LOOK = 1000  # This many rows rule out most columns as IDs.
 
 
 def shared_ids(first: Sheet, second: Sheet, reading: Reading, has_points: bool) -> set[str]:
-    """Returns the columns of IDs that both files have. IDs in another order need an option."""
+    """Return the columns of IDs that both files have. IDs in another order need an option."""
     ours, theirs = _candidates(first, reading), _candidates(second, reading)
     theirs = {name: column for name, column in theirs.items() if not (has_points and has_fractions(column))}
     shared, conflicts = set(), []

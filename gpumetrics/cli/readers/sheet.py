@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ..terminal import listed
 from .layout import Layout
 
-Column: TypeAlias = Any  # an Arrow array, which in a sheet is chunked
+Column: TypeAlias = Any  # This is an Arrow array, which in a sheet is chunked.
 
 
 class Sheet(NamedTuple):

@@ -62,7 +62,7 @@ def _as_utf8(path: Path, encoding: str) -> bytes:
 
 
 def _without_comments(data: bytes) -> tuple[bytes, str]:
-    """Also returns the last comment at the top. numpy.savetxt starts a header or a footer with "# "."""
+    """Also return the last comment at the top. numpy.savetxt starts a header or a footer with "# "."""
     top = re.match(rb"(?:#(?: (.*)|\r?)\n)+", data)
     if not top and not data.startswith(b"# ", data.rfind(b"\n", 0, -1) + 1):
         return data, ""
@@ -70,7 +70,7 @@ def _without_comments(data: bytes) -> tuple[bytes, str]:
 
 
 def _parse(path: Path, data: bytes, lines: list[str], layout: Layout, is_numeric: list[bool]) -> pa.Table:
-    """Parses the rows below the header."""
+    """Parse the rows below the header."""
     types = {str(place): pa.float64() if numeric else pa.string() for place, numeric in enumerate(is_numeric)}
     # In a single column, a blank line is a missing label, except at either end.
     start, tail = len("".join(lines[: layout.first_line]).encode()), data[-(2**16) :].decode(errors="ignore")
@@ -101,7 +101,7 @@ def _parse(path: Path, data: bytes, lines: list[str], layout: Layout, is_numeric
 
 
 def _rows_like(table: pa.Table, cells: list[str]) -> Column | None:
-    """Returns a mask of the rows that hold these cells, or None if there is no such row."""
+    """Return a mask of the rows that hold these cells, or None if there is no such row."""
     mask = pa.scalar(True)
     for column, cell in zip(table.columns, cells, strict=True):
         if pa.types.is_string(column.type):

@@ -26,7 +26,7 @@ def loop(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def tight_loop(function: Callable[..., Any]) -> Any:
-    """A loop that allocates nothing. It and its helpers count no references, which threads contend for."""
+    """Compile a loop that allocates nothing. It counts no references, which threads would contend for."""
     return loop(function, _nrt=False)
 
 
@@ -35,13 +35,27 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(**HELPER_OPTIONS | {"no_cpython_wrapper": True})(function)
 
 
+def specialise(function: Callable[..., Any], usual: Any, special: dict[type, Callable[..., Any]]) -> None:
+    """Implement a stub for loops to call.
+
+    The class of its first argument, a named tuple or None, selects how.
+    """
+
+    def choose(first: Any, *_: Any) -> Any:
+        return special.get(
+            getattr(first, "instance_class", type(None) if first is numba.types.none else object), usual
+        )
+
+    numba.extending.overload(function, jit_options=HELPER_OPTIONS, strict=False)(choose)
+
+
 def intrinsic(typer: Callable[..., Any]) -> Any:
-    """Numba's, whose annotation wrongly counts the typing context among the arguments."""
+    """Wrap Numba's decorator, whose annotation wrongly counts the typing context among the arguments."""
     return numba.extending.intrinsic(typer)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """A view for passing inputs to loops, so that writable and read-only arrays share one compilation."""
+    """Return a view to pass to loops, so that writable and read-only inputs share one compilation."""
     view = array.view()
     view.setflags(write=False)
     return view

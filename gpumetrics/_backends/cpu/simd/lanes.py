@@ -28,7 +28,7 @@ _INDEX = ir.IntType(32)
 
 
 def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """An empty array that starts a cache line. A vector that straddles two takes twice as long to move."""
+    """Allocate an array that starts a cache line. A vector that straddles two takes twice as long to move."""
     raw = np.empty(math.prod(shape) * dtype.itemsize + 64, np.uint8)
     return np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64)
 
@@ -120,7 +120,7 @@ def _widen(builder: Any, a: Any) -> Any:
     return a if a.type == wide else builder.fpext(a, wide)
 
 
-_FUSE = ("contract",)  # a product and a sum may become one instruction; nothing is reordered
+_FUSE = ("contract",)  # A product and a sum may fuse into one FMA, but nothing is reordered.
 elementwise(lambda code, a, b: code.fadd(a, b, flags=_FUSE), operator.add, operator.iadd)
 elementwise(lambda code, a, b: code.fsub(a, b, flags=_FUSE), operator.sub)
 elementwise(lambda code, a, b: code.fmul(a, b, flags=_FUSE), operator.mul)
@@ -139,7 +139,7 @@ elementwise(_widen, widen, result=types.float64)
 
 @intrinsic
 def splat(typing: Any, value: Any, like: Any) -> Any:
-    """`value` in every lane."""
+    """Broadcast `value` to every lane."""
     lanes = _like(value, like)
     return lanes(value, like), lambda context, code, _, values: _as_lanes(
         context, code, values[0], value, lanes
@@ -154,7 +154,7 @@ def zeros(typing: Any, like: Any) -> Any:
 
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    """`chosen`, which may be a scalar, in the lanes of `mask`, and `otherwise` in the rest."""
+    """Select `chosen`, which may be a scalar, in the lanes of `mask`, and `otherwise` in the rest."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.select(values[0], _as_lanes(context, builder, values[1], chosen, otherwise), values[2])
@@ -164,7 +164,7 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def total(typing: Any, lanes: Any) -> Any:
-    """The sum of the lanes, as a tree."""
+    """Sum the lanes pairwise."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         [vector] = values
@@ -189,7 +189,7 @@ def _copy(builder: Any, target: Any, source: Any, count: Any, lanes: Lanes) -> N
 
 @intrinsic
 def get_row(typing: Any, tile: Any, row: Any) -> Any:
-    """A row of a matrix that is one vector wide."""
+    """Load a row of a matrix that is one vector wide."""
     lanes = _like(tile.dtype, tile)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -219,7 +219,7 @@ def add_to(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, start: Any, count: Any, like: Any) -> Any:
-    """`count` elements, and zeros in the remaining lanes."""
+    """Load `count` elements, with zeros in the remaining lanes."""
     lanes = _like(array.dtype, like)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -252,7 +252,7 @@ def store(typing: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
 
 @intrinsic
 def at(typing: Any, array: Any, position: Any) -> Any:
-    """The element at a flat position, without Numba's test for negative indexes."""
+    """Load the element at a flat position, without Numba's test for negative indexes."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(

@@ -18,7 +18,7 @@ def _two_to(lanes: Any) -> Any: ...
 
 
 def _layout(floats: Any) -> tuple[Any, Any, Any]:
-    """The integer vector type of the same size, the width of the mantissa and the exponent's bias."""
+    """Return the integer vector type of the same size, the width of the mantissa and the exponent's bias."""
     info = np.finfo(np.float32 if isinstance(floats.element, ir.FloatType) else np.float64)
     integers = ir.VectorType(ir.IntType(info.bits), floats.count)
     return integers, *(
@@ -45,7 +45,7 @@ elementwise(_emit_two_to, _two_to)
 
 @helper
 def power(base: Any, p: float, is_single: bool) -> Any:
-    """`base ** p` for lanes that are not negative, with a result that does not overflow."""
+    """Return `base ** p` for lanes that are not negative, with a result that does not overflow."""
     whole = _exponent(base * math.sqrt(2))
     mantissa = base * _two_to(0 - whole)
     ratio = (mantissa - 1) / (mantissa + 1)

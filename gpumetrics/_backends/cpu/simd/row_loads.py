@@ -1,4 +1,6 @@
-"""Neighbouring coordinates of a row of X as one vector, so that no width or layout needs a scalar loop."""
+"""Loads strips, which are neighbouring coordinates of a row, so that no width or layout needs a
+scalar loop.
+"""
 
 from typing import Any
 
@@ -11,11 +13,11 @@ from .lanes import Lanes, counting, shuffled, spread
 from .scalars import half_to_double
 
 WIDEST = 16
-SQUARE = 8  # the side of what `transpose` moves at once
+SQUARE = 8  # `transpose` moves squares of this side.
 
 
 def strip_for(d: int) -> tuple[int, ...]:
-    """A tuple as long as the strips of rows of `d` coordinates, which makes that length part of its type."""
+    """Return a tuple as long as the strips for `d` coordinates, which makes that length part of its type."""
     return (0,) * min(WIDEST, 1 << (d - 1).bit_length())
 
 
@@ -27,7 +29,7 @@ def no_strip(typing: Any, like: Any) -> Any:
 
 @intrinsic
 def strip(typing: Any, X: Any, row: Any, column: Any, like: Any) -> Any:
-    """`X[row, column : column + len(like)]` as float64, with zeros past the end of the row."""
+    """Load `X[row, column : column + len(like)]` as float64, with zeros past the end of the row."""
     lanes = Lanes(types.float64, like.count)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -39,7 +41,8 @@ def strip(typing: Any, X: Any, row: Any, column: Any, like: Any) -> Any:
 
 @intrinsic
 def transpose(typing: Any, X: Any, rows: Any, column: Any, target: Any, place: Any) -> Any:
-    """Write the square `X[rows, column:]`, turned over, to a contiguous matrix from flat position `place` on.
+    """Write the transpose of the square `X[rows, column:]` to a contiguous matrix from flat position `place`
+    on.
 
     `rows` is a tuple of SQUARE rows. Coordinates past their end are written as zeros.
     """
@@ -50,7 +53,7 @@ def transpose(typing: Any, X: Any, rows: Any, column: Any, target: Any, place: A
         vectors = _strips(context, builder, X, values[0], rows, values[2], lanes)
         matrix = context.make_array(target)(context, builder, values[3])
         pointer = builder.gep(matrix.data, [values[4]])
-        for vector in _turned(builder, vectors):
+        for vector in _transposed(builder, vectors):
             builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=1)
             pointer = builder.gep(pointer, [builder.extract_value(matrix.shape, 1)])
 
@@ -73,7 +76,7 @@ def square_rows(typing: Any, first: Any, last: Any, lookup: Any) -> Any:
     return result(types.int64, types.int64, lookup), lower
 
 
-def _turned(builder: Any, vectors: list[Any]) -> list[Any]:
+def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
     """Each round swaps the two off-diagonal quarters of every square of twice its side."""
     for side in (1, 2, 4):
         upper = [lane - side + SQUARE if lane & side else lane for lane in range(SQUARE)]
@@ -104,9 +107,9 @@ def _strips(
 
 
 def _loaded(builder: Any, vector: Any, starts: list[Any], left: Any, step: Any, is_contiguous: Any) -> Any:
-    """From each of `starts`, up to `left` elements that lie `step` bytes apart."""
+    """From each of `starts`, load up to `left` elements that lie `step` bytes apart."""
     count, slots = left.type(vector.count), [cgutils.alloca_once(builder, vector) for _ in starts]
-    left = count if vector.count <= 2 else left  # such rows end where their strip does
+    left = count if vector.count <= 2 else left  # Such rows end where their strip does.
     mask = builder.icmp_signed("<", counting(left.type, vector.count), spread(builder, left, vector.count))
 
     def load_all(load: Any) -> None:

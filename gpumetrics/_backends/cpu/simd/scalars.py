@@ -16,12 +16,12 @@ _HALF = np.dtype([("bits", np.uint16)])
 
 
 def readable(X: np.ndarray) -> np.ndarray:
-    """`X` as `element` takes it."""
+    """Return `X` as `element` takes it."""
     return read_only(X.view(_HALF) if X.dtype == np.float16 else X)
 
 
 def element(X: Any, row: Any, column: Any) -> Any:
-    """`X[row, column]` as a float64."""
+    """Return `X[row, column]` as a float64."""
 
 
 @overload(element, jit_options=HELPER_OPTIONS, strict=False)
@@ -32,7 +32,7 @@ def _element(X: Any, row: Any, column: Any) -> Any:
 
 
 def half_to_double(builder: Any, bits: Any) -> Any:
-    """Of a scalar or a vector. Without an instruction for it, LLVM would call a library that is absent."""
+    """Convert a scalar or a vector. Without F16C, LLVM would call a library that is absent."""
 
     def shaped(scalar: Any) -> Any:
         return ir.VectorType(scalar, bits.type.count) if isinstance(bits.type, ir.VectorType) else scalar
@@ -64,32 +64,21 @@ def prefetch(typing: Any, address: Any) -> Any:
         pointer, word = builder.inttoptr(values[0], cgutils.voidptr_t), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], signature)
-        builder.call(function, [pointer, word(0), word(3), word(1)])  # to read, into every level, as data
+        # The flags ask for a read of data, into every level.
+        builder.call(function, [pointer, word(0), word(3), word(1)])
 
     return types.void(types.int64), lower
 
 
 @intrinsic
 def accumulate(typing: Any, total: Any, term: Any) -> Any:
-    """A sum that may be reordered to vectorise its loop. `fastmath` would reorder the terms' insides too."""
+    """Add in any order, so that the loop vectorises. `fastmath` would reorder the terms' insides too."""
     signature = types.float64(types.float64, types.float64)
     return signature, lambda context, builder, _, values: builder.fadd(*values, flags=("reassoc", "nsz"))
 
 
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c`, rounded once."""
+    """Return `a * b + c`, rounded once."""
     signature = types.float64(types.float64, types.float64, types.float64)
     return signature, lambda context, builder, _, values: builder.fma(*values)
-
-
-@intrinsic
-def load(typing: Any, address: Any, kind: Any) -> Any:
-    """The integer of a NumPy type at any address, aligned or not, as an int64."""
-    stored = kind.instance_type
-
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        pointer = builder.inttoptr(values[0], ir.IntType(stored.bitwidth).as_pointer())
-        return context.cast(builder, builder.load(pointer, align=1), stored, types.int64)
-
-    return types.int64(types.int64, kind), lower
