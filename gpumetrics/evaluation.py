@@ -22,7 +22,8 @@ class Evaluation:
     names : list
         The clusterings' names, in the order of the rows.
     columns : list of str
-        The scores, then "n_clusters" and "coverage". `evaluation[column]` is a NumPy array.
+        The scores, with an estimate's interval after it, then "n_clusters" and "coverage".
+        `evaluation[column]` is a NumPy array.
     reasons : dict
         For each clustering with undefined scores, a dict of those scores and why they are NaN.
     """
@@ -51,14 +52,14 @@ class Evaluation:
         return self._values[column].copy()
 
     def best(self, score: str, min_coverage: float | None = None) -> Hashable:
-        """Return the name of the clustering with the best `score`, of those that cover at least
-        `min_coverage`.
+        """Name the clustering with the best `score`, of those that cover at least `min_coverage`.
 
         Of equals, the first. Some scores improve as samples are declared noise; where the clusterings differ
         in coverage, those need `min_coverage`, even if it is 0.
         """
         if score not in self._values or score not in CATALOG:
-            raise ValueError(f"score must be one of {', '.join(self.columns[:-2])}, not {score!r}.")
+            scores = ", ".join(filter(CATALOG.__contains__, self.columns))
+            raise ValueError(f"score must be one of {scores}, not {score!r}.")
         if min_coverage is not None and not 0 <= min_coverage <= 1:
             raise ValueError(f"min_coverage must be from 0 to 1, not {min_coverage!r}.")
         values, coverage = self._values[score], self._values["coverage"]

@@ -12,12 +12,14 @@ from ._inputs.labels import Labels, Missing, read_labels, require_same_length
 from ._inputs.metrics import Metric, MetricName, read_metric
 from ._inputs.noise import check_noise
 from ._inputs.points import Points, read_points, whereabouts
+from ._inputs.sampling import Seed, read_sampling
 from ._scores.catalog import (
     CATALOG,
     DEFAULT_LABEL_SCORES,
     DEFAULT_POINT_SCORES,
     LABEL_SCORES,
     Score,
+    estimated_silhouette,
     find_score,
 )
 from ._scores.information import AverageMethod, check_average_method
@@ -36,6 +38,8 @@ def evaluate(
     missing: Missing = "raise",
     noise: Hashable = None,
     *,
+    tolerance: float | None = None,
+    random_state: Seed = 0,
     average_method: AverageMethod = "arithmetic",
     n_jobs: int | None = None,
     working_memory: float | None = None,
@@ -66,6 +70,11 @@ def evaluate(
     noise : label, optional
         The predicted label that means no cluster, such as -1. Against a truth each such sample is a cluster
         of its own, its silhouette is 0, and the other scores of X leave it out.
+    tolerance : float, optional
+        Estimate each silhouette to within this, as `estimate_silhouette` does, and add its interval as the
+        columns silhouette_low and silhouette_high. Other scores stay exact.
+    random_state : int, NumPy generator or None, default=0
+        The seed of those estimates.
     average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean of the two entropies in NMI and AMI.
 
@@ -86,6 +95,11 @@ def evaluate(
         check_noise(noise)
         distance, points = read_metric(metric, kwds), None if X is None else read_points(X)
         wanted = _wanted_scores(scores, points, labels_true is not None, distance)
+        if tolerance is not None:
+            estimated = estimated_silhouette(*read_sampling(tolerance, random_state))
+            wanted = [
+                each for score in wanted for each in (estimated if score.name == "silhouette" else [score])
+            ]
         of_labels = [score for score in wanted if score.needs == "labels_true"]
         of_points = [score for score in wanted if score.needs == "X"]
         read = read_clusterings(clusterings, missing, noise, X=X, labels_true=labels_true)

@@ -119,6 +119,22 @@ __device__ __forceinline__ void fill_powers(const Source<T>& source, Tile<T>& ti
   __syncthreads();
 }
 
+// The arc is ill-conditioned in a chord that is nearly a diameter, so there the chord to the antipode gives it.
+template <class T>
+__device__ __forceinline__ void fill_arcs(const Source<T>& source, Tile<T>& tile, int column, int width) {
+  const T* x = source.left + i64(tile.rows[threadIdx.x]) * 3;
+  const T x0 = x[0], x1 = x[1], x2 = x[2], diameter = 2 * T(source.p);
+  __syncthreads();
+  for (int j = 0; j < width; ++j) {
+    const T* y = source.right + i64(column + j) * 3;
+    const T near = (x0 - y[0]) * (x0 - y[0]) + (x1 - y[1]) * (x1 - y[1]) + (x2 - y[2]) * (x2 - y[2]);
+    const T far = (x0 + y[0]) * (x0 + y[0]) + (x1 + y[1]) * (x1 + y[1]) + (x2 + y[2] - diameter) * (x2 + y[2] - diameter);
+    const T angle = asin(sqrt(fmin(near, far)) * (1 / diameter));
+    tile.values[j][threadIdx.x] = diameter * (near <= far ? angle : T(1.5707963267948966) - angle);
+  }
+  __syncthreads();
+}
+
 template <class T>
 __device__ __forceinline__ void fill_block(const Source<T>& source, Tile<T>& tile, int column, int width) {
   // Neighbouring threads take whichever direction is nearer to contiguous.
@@ -141,6 +157,7 @@ template <int METHOD, class T>
 __device__ __forceinline__ void fill(const Source<T>& source, Tile<T>& tile, int column, int width,
                                      const T* origin = nullptr) {
   if constexpr (METHOD == BLOCK) fill_block(source, tile, column, width);
+  else if constexpr (METHOD == ARC) fill_arcs(source, tile, column, width);
   else if constexpr (METHOD == MINKOWSKI) fill_powers(source, tile, column, width);
   else fill_direct<METHOD >= TENSOR ? SQUARED : METHOD>(source, tile, column, width, origin);
 }

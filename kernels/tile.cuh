@@ -4,7 +4,7 @@
 
 // A method fills a tile. Euclidean distances are SQUARED with `takes_root`, or TENSOR for widths that are a
 // multiple of four, or RAGGED_TENSOR for the others.
-enum Method { SQUARED, MANHATTAN, CHEBYSHEV, MINKOWSKI, PRODUCT, BLOCK, TENSOR, RAGGED_TENSOR };
+enum Method { SQUARED, MANHATTAN, CHEBYSHEV, MINKOWSKI, PRODUCT, ARC, BLOCK, TENSOR, RAGGED_TENSOR };
 
 // Each row of a tile has a thread. Several thread blocks share a multiprocessor, and hide each other's loads.
 constexpr int ROWS = 128;

@@ -127,6 +127,64 @@ __global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCK
   });
 }
 
+// Sums in float32 stay short, as in `row_sum`.
+template <class T>
+__device__ __forceinline__ double weighted_row_sum(const Tile<T>& tile, int width, const T* weights) {
+  T partials[4] = {};
+  for (int j = 0; j < width; j += 4) {
+#pragma unroll
+    for (int e = 0; e < 4; ++e)
+      if (j + e < width) partials[e] += tile.values[j + e][threadIdx.x] * __ldg(weights + j + e);
+  }
+  return double((partials[0] + partials[1]) + (partials[2] + partials[3]));
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, 2)
+    tile_weighted_sums(TILE_PARAMETERS, double* out, bool mirrored, const T* weights) {
+  constexpr int COLUMNS = Tile<T>::COLUMNS, SHARERS = ROWS / COLUMNS;
+  __shared__ Tile<T> tile;
+  const Item& item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    double sum = 0;
+    for (int column = mirrored ? max(item.column_start, row.first) : item.column_start; column < item.column_stop;
+         column += COLUMNS) {
+      const int width = min(COLUMNS, item.column_stop - column);
+      fill<METHOD>(TILE_SOURCE, tile, column, width);
+      sum += weighted_row_sum(tile, width, weights + column);
+      if (!mirrored || column + width <= row.first + row.count) continue;
+      for (int j = 0; j < width; ++j) tile.values[j][threadIdx.x] *= weights[row.position];
+      __syncthreads();
+      const double mirror = column_sum(tile, row.count);
+      const int j = threadIdx.x / SHARERS;
+      if (threadIdx.x % SHARERS == 0 && j < width && column + j >= row.first + row.count)
+        out[item.extra + column + j - item.column_start] += mirror;
+    }
+    if (row.is_real) out[row.place] += sum;
+  });
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, 2)
+    tile_range_sums(TILE_PARAMETERS, const i64* ranges, const T* weights, double* out) {
+  __shared__ Tile<T> tile;
+  const Item& item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    double sum = 0;
+    const i64* range = ranges + 2 * item.extra;
+    for (i64 left_over = item.column_stop - item.column_start; left_over > 0; range += 2) {
+      const int start = int(range[0]), stop = int(range[1]);
+      for (int column = start; column < stop; column += Tile<T>::COLUMNS) {
+        const int width = min(Tile<T>::COLUMNS, stop - column);
+        fill<METHOD>(TILE_SOURCE, tile, column, width);
+        sum += weighted_row_sum(tile, width, weights + column);
+      }
+      left_over -= stop - start;
+    }
+    if (row.is_real) out[row.place] += sum;
+  });
+}
+
 // Each thread halves its own row of a stretch level by level, so no barrier is needed.
 template <class T, int METHOD>
 __global__ void __launch_bounds__(ROWS, BLOCKS<T>)

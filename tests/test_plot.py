@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gpumetrics as gm
+from tests.geometry_checks import by_plans
 
 pytest.importorskip("matplotlib").use("agg")
 pyplot = pytest.importorskip("matplotlib.pyplot")
@@ -58,6 +59,18 @@ def test_a_sweep_lies_on_a_number_line_with_the_best_ringed():
     assert_array_equal(line.get_data(), [[1, 3, 10], result["davies_bouldin"][::-1]])
     assert list(ring.get_xdata()) == [3]
     assert panels[1].get_xlim()[0] < 1
+
+
+def test_a_sweep_draws_the_intervals_of_estimates():
+    with by_plans(estimate="centroids"):
+        result = gm.evaluate(
+            {3: LABELS, 10: np.arange(90) % 10}, X, scores=["silhouette", "dunn"], tolerance=0.1
+        )
+    silhouette, dunn = plot.sweep(result)
+    bars = np.array(silhouette.collections[0].get_segments())
+    assert_array_equal(bars[:, :, 1].T, [result["silhouette_low"], result["silhouette_high"]])
+    assert (bars[:, 0, 1] < bars[:, 1, 1]).all()
+    assert not dunn.collections
 
 
 def test_a_sweep_shows_infinity_and_unequal_coverage():

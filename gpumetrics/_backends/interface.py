@@ -2,7 +2,8 @@
 
 from .label_loops import LabelLoops
 from .point_loops import PointLoops
+from .tree_loops import TreeLoops
 
 
-class Backend(LabelLoops, PointLoops):
-    """A runtime with both sets of inner loops."""
+class Backend(LabelLoops, PointLoops, TreeLoops):
+    """A runtime with all the inner loops."""

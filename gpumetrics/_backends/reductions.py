@@ -49,6 +49,29 @@ class TileSums(Reduction):
 
 
 @dataclass
+class TileWeightedSums(TileSums):
+    """Is `TileSums` with a signed weight for each column, of the tiles' type.
+
+    If mirrored, so has each row.
+    """
+
+    column_weights: Array = None
+
+
+@dataclass
+class TileRangeSums(Reduction):
+    """Adds to `out` each row's weighted sum over a list of ranges of columns. The points must be resident.
+
+    `ranges` has a row (start, stop) for each, as int64. An item's list starts at its EXTRA, and ends once
+    it has covered as many columns as the item has.
+    """
+
+    ranges: Array
+    column_weights: Array
+    out: Array
+
+
+@dataclass
 class TileFold(Reduction):
     """Walks the columns cluster by cluster, and keeps each row's own sum and its least mean to another.
 

@@ -80,6 +80,10 @@ class Runtime(ABC):
     def to_host(array: Array) -> np.ndarray:
         return np.asarray(array) if isinstance(array, np.ndarray | np.generic) else array.get()
 
+    def sort(self, keys: Array) -> None:
+        """Sort integers in place."""
+        keys.sort()
+
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
         """Run host code that releases the GIL on every core. Results keep the order of `tasks`."""
         helpers = min(self.threads, len(tasks)) - 1

@@ -23,6 +23,8 @@ class Norm(IntEnum):
     CHEBYSHEV = 3
     MINKOWSKI = 4  # It divides by the largest difference first, as `hypot` does, and so cannot overflow.
     PRODUCT = 5
+    # Both are 3-D points on the sphere of radius p about (0, 0, p), and this is the arc between them.
+    ARC = 6
 
 
 class Rule(IntEnum):

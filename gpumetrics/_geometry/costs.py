@@ -26,6 +26,10 @@ _SURVIVOR = 25  # One survivor is listed, and its result is used.
 _VARIANCE_BOUND = 35  # One survivor's variance bound is computed from its quadratic form.
 _SORTED_VALUE = 10  # One coordinate is sorted into a table of Manhattan sums.
 _HALVING = 0.2  # A binary search in such a table takes one step.
+_TREE_POINT = 100  # One point is sorted into a tree, and its weight is moved onto the grids.
+_FAR_ROW = 100  # One row's sum is found in the walk of the trees, and interpolated.
+_MERGED_VALUE = 8  # One coordinate is hashed, and compared with that of its neighbour.
+_GUESS = 150  # One row's silhouette is guessed and bounded from its distances to the centres.
 _RUN = 0.04  # One run of columns is added to one row's sums.
 _SHARED_LABEL = 25  # One label is sorted and cut into runs.
 
@@ -37,6 +41,10 @@ _SPARSE_CENTROID = 2e-8  # One stored value enters SciPy's product for the centr
 _COPY = 2e-9  # One distance is copied, or SciPy takes in one coordinate.
 _PYTHON_CALL = 5e-6  # A metric that is written in Python is called once.
 
+# By smooth axes and by whether X has few bits, the far field takes this many pairs for a row's own cluster.
+FAR_PAIRS = {(2, True): 1000, (2, False): 3500, (3, True): 17_000, (3, False): 110_000}
+
+MOMENT_BYTES = 40  # Each entry of a covariance matrix takes this much while it is found.
 SORTED_VALUE_BYTES = 64  # A table of Manhattan sums takes this much for each value, with its temporaries.
 
 
@@ -49,6 +57,7 @@ class Problem(NamedTuple):
     n: int
     d: int
     workspace: int
+    far_pairs: float  # The far field sums one row over a cluster in the time of so many pairs, if it applies.
 
     @property
     def k(self) -> int:
@@ -145,6 +154,24 @@ def pruned(problem: Problem, n_rows: int, is_mirrored: bool, others: int = 1) ->
     return float(own + others * other + 2 * rectangles(problem.rates, n_rows, problem.k) + bookkeeping)
 
 
+def far_field(problem: Problem, others: float = 1.4) -> float:
+    """Price `pruned` for all rows through trees.
+
+    Another cluster is further off, and takes a third as long.
+    """
+    rates, sizes, n = problem.rates, problem.sizes, problem.n
+    own, other = np.minimum(sizes / 2, problem.far_pairs), np.minimum(sizes, problem.far_pairs / 3)
+    sums = (sizes @ own + others * n * other.mean()) * rates.pair_seconds + overhead(
+        rates, (1 + others) * n * _FAR_ROW
+    )
+    bookkeeping = overhead(rates, n * (_TREE_POINT + problem.k * _MASK_ENTRY + (1 + others) * _SURVIVOR), 150)
+    return float(sums + 2 * rectangles(rates, n, problem.k) + bookkeeping)
+
+
+def merging(problem: Problem) -> float:
+    return overhead(problem.rates, problem.n * (problem.d * _MERGED_VALUE + 40), 3 + problem.d / 10)
+
+
 def pilot(problem: Problem) -> float:
     """Price the centres and the trial of the bounds on a few rows."""
     return overhead(problem.rates, problem.n * (problem.d + 8), 8)
@@ -177,7 +204,28 @@ def alone(problem: Problem) -> float:
     cheapest = symmetric(problem)
     if (trial := pilot(problem)) < GAMBLE * cheapest:
         cheapest = min(cheapest, 4 * trial + pruned(problem, problem.n, is_mirrored=True, others=2))
+    if problem.far_pairs < problem.n:
+        cheapest = min(cheapest, far_field(problem))
     return cheapest + overhead(problem.rates, problem.n * problem.d, 5)
+
+
+def some_rows(problem: Problem, count: int) -> float:
+    """Price the exact silhouettes of a few rows."""
+    return min(
+        one_sided(problem, count), pilot(problem) + pruned(problem, count, is_mirrored=False, others=2)
+    )
+
+
+def guesses(problem: Problem, with_covariances: bool) -> float:
+    """Price a guess at every row's silhouette: two passes over the centres, and maybe two quadratic forms."""
+    rates, n, k, d = problem.rates, problem.n, problem.k, problem.d
+    seconds = 2 * rectangles(rates, n, k) + overhead(rates, n * (_GUESS + 2 * d), 20)
+    if not with_covariances:
+        return float(seconds)
+    if 2 * MOMENT_BYTES * (d + 1) ** 2 * (k + 1) > problem.workspace:
+        return np.inf
+    matrices = covariances(problem, np.full(k, d + 1), round_up(problem.sizes, round_up(2 * d, 128)))
+    return float(seconds + matrices + 2 * n * variance_bound(problem))
 
 
 def shared_pass(rates: Rates, n: int) -> float:

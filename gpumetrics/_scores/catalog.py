@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from .._geometry.clustered import ClusteredPoints
 from .._geometry.dispersion import dispersion_by_cluster, total_dispersion
 from .._geometry.dunn.extent import extent
+from .._geometry.silhouette.estimate import estimate, share_exact_scores
 from .._geometry.silhouette.sharing import share_silhouettes
 from .._geometry.silhouette.values import mean_silhouette
 from .._tables.expected_mi import chance
@@ -37,9 +38,7 @@ class Score(NamedTuple):
     of_equals: float | None = None  # All equal partitions have this score.
     is_averaged: bool = False  # The formula takes `average_method` too.
     is_euclidean: bool = False  # The score is built on centroids, and needs no pairs of points.
-    share: Callable[[Sequence[ClusteredPoints]], None] | None = (
-        None  # This may compute many statistics at once.
-    )
+    share: Callable[[Sequence[ClusteredPoints]], None] | None = None  # This fills in many statistics at once.
 
     def of(self, tables: Tables, average_method: str = "arithmetic") -> list[float]:
         if self.is_averaged:
@@ -94,6 +93,16 @@ CATALOG = {score.name: score for score in _SCORES}
 LABEL_SCORES = tuple(score.name for score in _SCORES if score.needs == "labels_true")
 DEFAULT_LABEL_SCORES = ("ari", "nmi", "ami", "jaccard", "fowlkes_mallows")
 DEFAULT_POINT_SCORES = ("silhouette", "davies_bouldin", "calinski_harabasz")
+
+
+def estimated_silhouette(tolerance: float, seed: Sequence[int]) -> list[Score]:
+    """Return what stands in for the silhouette under a tolerance: its estimate, and the interval's ends."""
+    shared = CATALOG["silhouette"]._replace(
+        statistic=functools.partial(estimate, tolerance=tolerance, seed=seed), share=None
+    )
+    share = functools.partial(share_exact_scores, tolerance=tolerance)
+    ends = [shared._replace(name=f"silhouette_{end}", formula=attrgetter(end)) for end in ("low", "high")]
+    return [shared._replace(formula=attrgetter("score"), share=share), *ends]
 
 
 def find_score(name: object, argument: str, among: Iterable[str] = CATALOG) -> Score:

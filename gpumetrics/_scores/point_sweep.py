@@ -22,7 +22,9 @@ _MOST_COMPARED = 4  # Comparing with only so many clusterings that look alike ke
 
 def score_points(points: PointSet, clusterings: Clusterings, scores: Sequence[Score], noise: Any) -> Sweep:
     backend, m, n = points.backend, len(clusterings.names), clusterings.n_samples
-    scores = [score for score in CATALOG.values() if score in scores]
+    scores = sorted(
+        scores, key=lambda score: list(CATALOG).index(score.name) if score.name in CATALOG else len(CATALOG)
+    )
     sweep = Sweep(
         {score.name: np.full(m, np.nan) for score in scores}, np.zeros(m, np.int64), np.zeros(m), {}
     )
@@ -58,7 +60,7 @@ def _score_batch(
         with backend.progress.share(1 / len(batch)):
             clustered = batch.pop(index)  # This frees each sorted order in turn.
             for place, score in enumerate(scores):
-                slow_ones = sum(not later.is_euclidean for later in scores[place:])
+                slow_ones = len({later.statistic for later in scores[place:] if not later.is_euclidean})
                 with backend.progress.share(0 if score.is_euclidean else 1 / slow_ones):
                     values[score.name][index] = score.of_points(clustered)
 

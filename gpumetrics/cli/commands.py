@@ -87,6 +87,7 @@ def evaluate(
     truth: options.OptionalTruth = None,
     metric: options.Metric = "euclidean",
     scores: options.Scores = None,
+    tolerance: options.Tolerance = None,
     noise: options.Noise = None,
     missing: options.MissingOption = Missing.refuse,
     plot: options.Plot = None,
@@ -108,6 +109,8 @@ def evaluate(
         needy := "--true" if true else next(filter(LABEL_SCORES.__contains__, names or ()), "")
     ):
         raise ValueError(f"{needy} needs true labels. Pass their file with --truth.")
+    if tolerance is not None and not tolerance > 0:
+        raise ValueError(f"--tolerance must be a number above 0, not {tolerance:g}.")
     if plot is not None:
         _check_picture(plot)
     reading = Reading(
@@ -128,7 +131,16 @@ def evaluate(
         has_distances=metric == "precomputed",
     )
     [samples] = _read(reading, [runs], truth, points)
-    result = gm.evaluate(samples.clusterings, samples.X, samples.truth, names, metric, missing.value, noise)
+    result = gm.evaluate(
+        samples.clusterings,
+        samples.X,
+        samples.truth,
+        names,
+        metric,
+        missing.value,
+        noise,
+        tolerance=tolerance,
+    )
     result = _combined([result], [samples])
     print_scores(result, form, {})
     if plot is not None:

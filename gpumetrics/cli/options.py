@@ -68,6 +68,7 @@ Points = Annotated[Path, _option("X", "A file with one row of numbers per sample
 OptionalTruth = Annotated[Path | None, _option("FILE", "True labels, for the label scores as well.")]
 Metric = Annotated[str, _option("M", "euclidean (the default), cosine, manhattan, precomputed, ...")]
 Scores = Annotated[str | None, _option("A,B", "The scores to compute, such as ari,nmi or silhouette,dunn.")]
+Tolerance = Annotated[float | None, _option("T", "Estimate the silhouette to within this, such as 0.001.")]
 Noise = Annotated[str | None, _option("LABEL", "The predicted label that means no cluster, such as -1.")]
 Changes = Annotated[int, Option(metavar="N", min=0, help="List the N worst splits and merges as well.")]
 Plot = Annotated[Path | None, _option("FILE", "Draw the scores into this .png, .svg or .pdf file.")]

@@ -27,7 +27,7 @@ def sweep(
     """Each score across the clusterings, with the best one ringed.
 
     Names that are all numbers, such as values of k, lie on a number line. An undefined score leaves a gap,
-    and an infinite one is a triangle at the top.
+    and an infinite one is a triangle at the top. An estimate has a bar over its interval.
 
     Parameters
     ----------
@@ -92,6 +92,8 @@ def _draw_score(ax: Axes, evaluation: "Evaluation", column: str) -> None:
     # Nothing lies between names that are no numbers, so no line joins them.
     line = "" if numbers is None else "-"
     ax.plot(x[order], values[order], f"o{line}", markersize=1.5 if is_many else 4, linewidth=0.8, color="C0")
+    if f"{column}_low" in evaluation:
+        ax.vlines(x, evaluation[f"{column}_low"], evaluation[f"{column}_high"], linewidth=1.2, color="C0")
     ax.update_datalim(np.column_stack([x, x]), updatey=False)  # Clusterings without a value keep their place.
     if len(infinite := x[values == np.inf]):
         top = ax.get_xaxis_transform()

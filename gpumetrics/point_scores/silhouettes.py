@@ -1,8 +1,8 @@
 """The silhouette: exact, in detail, or estimated."""
 
 import dataclasses
-from numbers import Integral, Real
-from typing import Any, TypeAlias
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +18,12 @@ from .._inputs.labels import Labels
 from .._inputs.magnitudes import largest_magnitude
 from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points, has_few_bits, is_sparse, whereabouts
+from .._inputs.sampling import Seed, read_random_state, read_sampling
 from .._pickles import public, unversioned, versioned
 from .._streaming.rows import Rows, Step
 from .._streaming.stores import picked
 from .._tables.renumbering import encoded
 from ._call import Resources, of_points
-
-Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
 
 @public
@@ -195,9 +194,10 @@ def estimate_silhouette(
 ) -> Estimate:
     """An estimate of the silhouette score: `score`, within an interval from `low` to `high`.
 
-    Random rows are scored exactly against all points. Whatever the data, the interval holds the exact score
-    at least 95% of the time, and reaches at most `tolerance` to either side. Where the exact score is
-    cheaper, it is returned, with an interval of no width. See `silhouette` for the other parameters.
+    Random rows are scored exactly against all points, and under Euclidean distance correct a guess at every
+    row. Whatever the data, the interval holds the exact score at least 95% of the time, and reaches at most
+    `tolerance` to either side. Where the exact score is cheaper, it is returned, with an interval of no
+    width. See `silhouette` for the other parameters.
 
     Examples
     --------
@@ -210,12 +210,10 @@ def estimate_silhouette(
     ----------
     Maurer and Pontil (2009). Empirical Bernstein bounds and sample variance penalization.
     """
-    if not (isinstance(tolerance, Real) and tolerance > 0):
-        raise ValueError(f"tolerance must be a number above 0, not {tolerance!r}.")
-    random = np.random.default_rng(list(_random(random_state).bytes(16)))
+    sampling = read_sampling(tolerance, random_state)
 
     def compute(clustered: ClusteredPoints) -> Estimate:
-        return estimate(clustered, float(tolerance), random)
+        return estimate(clustered, *sampling)
 
     resources = Resources(backend, progress, n_jobs, working_memory)
     return of_points(compute, X, labels, read_metric(metric, kwds), resources, noise)
@@ -258,15 +256,4 @@ def _columns(backend: Backend, X: Array, rows: Array, columns: Array) -> Array:
 def _sampled_rows(n: int, sample_size: Any, seed: Seed) -> np.ndarray:
     if not (isinstance(sample_size, Integral) and int(sample_size) > 0):
         raise ValueError(f"sample_size must be a positive integer or None, not {sample_size!r}.")
-    return _random(seed).permutation(n)[: int(sample_size)]
-
-
-def _random(seed: Seed) -> Any:
-    """Read `random_state` as scikit-learn does, so that the same seed draws the same rows."""
-    if seed is None:
-        return np.random
-    if isinstance(seed, np.random.RandomState | np.random.Generator):
-        return seed
-    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
-        raise ValueError(f"random_state must be None, a NumPy generator or a 32-bit seed, not {seed!r}.")
-    return np.random.RandomState(seed)
+    return read_random_state(seed).permutation(n)[: int(sample_size)]

@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics
 
 import gpumetrics as gm
+from tests.geometry_checks import by_plans
 
 from .conftest import table
 
@@ -128,6 +129,15 @@ def test_evaluate_keeps_points_with_their_samples(command, points, metric):
     labels, metric = RUNS["good"][kept], metric.replace("precomputed", "euclidean")
     assert row["silhouette"] == pytest.approx(metrics.silhouette_score(X[kept], labels, metric=metric))
     assert row["ari"] == pytest.approx(metrics.adjusted_rand_score(TRUE[kept], labels))
+
+
+def test_a_tolerance_adds_the_interval(command):
+    command.write({"r.csv": table({"good": RUNS["good"]})})
+    np.save("x.npy", X)
+    with by_plans(estimate="moments"):
+        row = command.scores("evaluate r.csv --points x.npy --tolerance 0.05")["good"]
+    assert row["silhouette_low"] < metrics.silhouette_score(X, RUNS["good"]) < row["silhouette_high"]
+    assert row["silhouette_high"] - row["silhouette_low"] <= 0.1
 
 
 def test_undefined_and_infinite_scores(command):

@@ -158,6 +158,26 @@ def test_no_step_gathers_the_points(monkeypatch):
     assert 0 < largest["result"] < X.nbytes / 50 < largest["task"] < X.nbytes / 3
 
 
+@pytest.mark.parametrize("plan", ["centroids", "moments"])
+def test_an_estimate_moves_only_the_sampled_rows(plan, monkeypatch):
+    X, labels = blobs(20_000, 32, 4)
+    labels[:5000] = -1  # A whole chunk is in no cluster.
+    with by_plans(estimate=plan):
+        expected = gm.estimate_silhouette(X, labels, tolerance=0.02, noise=-1)
+    moved, run_job = [], dask_store._run_job
+
+    def measured(function, pieces, arguments, **settings):
+        result = run_job(function, pieces, arguments, **settings)
+        moved.append(len(pickle.dumps(result)) + (len(pieces) > 1) * sum(piece.nbytes for piece in pieces))
+        return result
+
+    monkeypatch.setattr(dask_store, "_run_job", measured)
+    with by_plans(estimate=plan):
+        found = gm.estimate_silhouette(da.from_array(X, (5000, -1)), labels, tolerance=0.02, noise=-1)
+    assert found == pytest.approx(expected, abs=1e-3)
+    assert 0 < sum(moved) < X.nbytes / 3
+
+
 def test_filtered_rows_other_types_and_samples():
     X, labels = blobs(300, 3, 4)
     is_kept = X[:, 0] > 0

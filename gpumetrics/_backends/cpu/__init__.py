@@ -9,9 +9,10 @@ from ..interface import Backend
 from ..runtime import Array
 from .labels import CpuLabelLoops
 from .points import CpuPointLoops
+from .trees import CpuTreeLoops
 
 
-class CpuBackend(CpuLabelLoops, CpuPointLoops, Backend):
+class CpuBackend(CpuLabelLoops, CpuPointLoops, CpuTreeLoops, Backend):
     name = "cpu"
     xp = np
     workspace = 256 * 2**20

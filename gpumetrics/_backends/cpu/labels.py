@@ -114,7 +114,7 @@ class CpuLabelLoops(LabelLoops):
             counting.write_keys(rows, columns, layout[group], piece.start, piece.stop, keys[group])
 
         self.map(write, list(product(*self._grid(*keys.shape))))
-        self._sort(keys.reshape(-1))
+        self.sort(keys.reshape(-1))
         return keys.reshape(-1)
 
     def count_runs(self, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -218,7 +218,7 @@ class CpuLabelLoops(LabelLoops):
         affordable = min(samples // (4 * cells), self.workspace // (8 * cells))
         return max(1, min(self.threads, samples // _SHORTEST_TASK, affordable))
 
-    def _sort(self, keys: np.ndarray) -> None:
+    def sort(self, keys: np.ndarray) -> None:
         """Sort in place: partition around medians until every thread has a share, then sort the shares."""
 
         def halve(share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 from ..work import LONGEST_RUN, Block, Norm, Source
 from .simd.jit import read_only, specialise
 from .simd.lanes import at, get_row, larger, set_row, sqrt, where, zeros
-from .simd.power import power
+from .simd.power import arcsine_ratio, power
 from .simd.row_loads import SQUARE, square_rows, transpose
 from .simd.scalars import prefetch
 
@@ -46,6 +46,9 @@ class Powers(_Vectors): ...
 class Products(_Vectors): ...
 
 
+class Arcs(_Vectors): ...
+
+
 _KINDS = {
     Norm.SQUARED: Squares,
     Norm.EUCLIDEAN: Squares,
@@ -53,6 +56,7 @@ _KINDS = {
     Norm.CHEBYSHEV: Largest,
     Norm.MINKOWSKI: Powers,
     Norm.PRODUCT: Products,
+    Norm.ARC: Arcs,
 }
 
 
@@ -168,8 +172,28 @@ def _fill_powers(source: Any, panel: Any, column: int, width: int, tile: Any) ->
         set_row(tile, j, largest * (sqrt(whole) if p == 2 else power(whole, 1 / p, is_single)))
 
 
+def _fill_arcs(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
+    """The arc is ill-conditioned in a chord that is nearly a diameter, so there the chord to the
+    antipode gives it.
+    """
+    diameter = 2 * source.p
+    unit = 1 / (diameter * diameter)
+    for j in range(width):
+        y0, y1, y2 = (
+            at(source.right, 3 * (column + j)),
+            at(source.right, 3 * (column + j) + 1),
+            at(source.right, 3 * (column + j) + 2),
+        )
+        x0, x1, x2 = get_row(panel, 0), get_row(panel, 1), get_row(panel, 2)
+        near = (x0 - y0) * (x0 - y0) + (x1 - y1) * (x1 - y1) + (x2 - y2) * (x2 - y2)
+        far = (x0 + y0) * (x0 + y0) + (x1 + y1) * (x1 + y1) + (x2 + (y2 - diameter)) * (x2 + (y2 - diameter))
+        square = where(near <= far, near, far)
+        arc = sqrt(square) * arcsine_ratio(square * unit)
+        set_row(tile, j, where(near <= far, arc, diameter * (np.pi / 2) - arc))
+
+
 specialise(pack, _pack_vectors, {Block: _pack_block})
-specialise(fill, _fill_vectors, {Block: _fill_block, Powers: _fill_powers})
+specialise(fill, _fill_vectors, {Block: _fill_block, Powers: _fill_powers, Arcs: _fill_arcs})
 specialise(merge, lambda source, a, b: a + b, {Largest: lambda source, a, b: larger(a, b)})
 specialise(
     step,

@@ -18,10 +18,12 @@ from .simd.row_loads import SQUARE
 
 _TASK_SECONDS = 1e-4  # Shorter work does not repay waking a thread.
 TASKS_PER_THREAD = 8
-_SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30}  # Euclidean is 1.
+_SLOWDOWNS = {Norm.MANHATTAN: 1.7, Norm.CHEBYSHEV: 1.7, Norm.MINKOWSKI: 30, Norm.ARC: 16}  # Euclidean is 1.
 
 _LOOPS: dict[type, Callable[..., None]] = {
     reductions.TileSums: tiles.sums,
+    reductions.TileWeightedSums: tiles.sums,
+    reductions.TileRangeSums: tiles.range_sums,
     reductions.TileFold: tiles.fold,
     reductions.TileSpread: tiles.spread,
     reductions.TileLeast: tiles.least,

@@ -11,7 +11,9 @@ from .sources import TILE_COLUMNS, fill, pack
 
 
 @tight_loop
-def sums(source: Any, rows: Any, items: Any, panel: Any, tile: Any, out: Any, mirrored: bool) -> None:
+def sums(
+    source: Any, rows: Any, items: Any, panel: Any, tile: Any, out: Any, mirrored: bool, weights: Any = None
+) -> None:
     for i in range(len(items)):
         start, stop = items[i, COLUMN_START], items[i, COLUMN_STOP]
         for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
@@ -21,16 +23,43 @@ def sums(source: Any, rows: Any, items: Any, panel: Any, tile: Any, out: Any, mi
             set_row(tile, 0, zeros(tile) + 1)
             is_spare = load(tile, 0, count, tile) == 0
             row_sums = load(out, place, count, tile)
+            if weights is not None:
+                own_weights = load(weights, first, count if mirrored else 0, tile)
             for column in range(max(start, first) if mirrored else start, stop, TILE_COLUMNS):
                 width = min(TILE_COLUMNS, stop - column)
                 fill(source, panel, column, width, tile)
                 partial = zeros(tile)
                 for j in range(width):
                     values = get_row(tile, j)
-                    partial += values
+                    partial += values if weights is None else values * at(weights, column + j)
                     if mirrored and column + j >= first + count:
-                        out[items[i, EXTRA] + column + j - start] += total(where(is_spare, 0, values))
+                        values = where(is_spare, 0, values) if weights is None else values * own_weights
+                        out[items[i, EXTRA] + column + j - start] += total(values)
                 row_sums += widen(partial)
+            store(out, place, count, row_sums)
+
+
+@tight_loop
+def range_sums(
+    source: Any, rows: Any, items: Any, panel: Any, tile: Any, ranges: Any, weights: Any, out: Any
+) -> None:
+    for i in range(len(items)):
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            count = min(tile.shape[1], items[i, ROW_STOP] - first)
+            place = items[i, OUT] + first - items[i, ROW_START]
+            pack(source, rows, first, count, panel)
+            row_sums = load(out, place, count, tile)
+            index, left_over = 2 * items[i, EXTRA], items[i, COLUMN_STOP] - items[i, COLUMN_START]
+            while left_over > 0:
+                start, stop = at(ranges, index), at(ranges, index + 1)
+                for column in range(start, stop, TILE_COLUMNS):
+                    width = min(TILE_COLUMNS, stop - column)
+                    fill(source, panel, column, width, tile)
+                    partial = zeros(tile)
+                    for j in range(width):
+                        partial += get_row(tile, j) * at(weights, column + j)
+                    row_sums += widen(partial)
+                index, left_over = index + 2, left_over - (stop - start)
             store(out, place, count, row_sums)
 
 

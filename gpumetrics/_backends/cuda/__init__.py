@@ -7,13 +7,14 @@ from ..interface import Backend
 from ..runtime import Array
 from .labels import CudaLabelLoops
 from .points import CudaPointLoops
+from .trees import CudaTreeLoops
 
 _LARGEST_WORKSPACE = 4 * 2**30  # Larger rounds are no faster.
 _BYTES_PER_POINT = 128  # Arrays of length n take this much at their peak.
 _ALLOCATION_FAILED = 2  # The driver and the runtime both report this status.
 
 
-class CudaBackend(CudaLabelLoops, CudaPointLoops, Backend):
+class CudaBackend(CudaLabelLoops, CudaPointLoops, CudaTreeLoops, Backend):
     """Computes on the inputs' device, or else the current one, and on its current stream."""
 
     name = "cuda"

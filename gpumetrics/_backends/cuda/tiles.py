@@ -15,16 +15,21 @@ from .kernel import C_TYPES, Kernel
 
 _ROWS = 128  # A tile has this many rows and threads, as in kernels/tile.cuh.
 _TENSOR_WIDTHS = range(16, 8193)  # Fewer columns gain too little, and the rounding of more is too coarse.
+_PER_COORDINATE = {Norm.MINKOWSKI: 60.0, Norm.ARC: 20.0}  # These are instructions.
 
 _NORMS = list(itertools.product(("float", "double"), ("SQUARED", "MANHATTAN", "CHEBYSHEV", "MINKOWSKI")))
 _PRODUCTS = [("float", "PRODUCT"), ("double", "PRODUCT")]
-_BLOCK = ("double", "BLOCK")
+_BLOCK, _ARC = ("double", "BLOCK"), ("double", "ARC")
 _TENSORS = [("float", "TENSOR"), ("float", "RAGGED_TENSOR")]
 _KERNELS: dict[type, Kernel] = {
-    reductions.TileSums: Kernel("tiles.cu", "tile_sums", [*_NORMS, *_TENSORS]),
-    reductions.TileFold: Kernel("tiles.cu", "tile_fold", [*_NORMS, _BLOCK]),
-    reductions.TileSpread: Kernel("tiles.cu", "tile_spread", [*_NORMS, _BLOCK]),
-    reductions.TileLeast: Kernel("tiles.cu", "tile_least", [*_NORMS, _BLOCK]),
+    reductions.TileSums: Kernel("tiles.cu", "tile_sums", [*_NORMS, _ARC, *_TENSORS]),
+    reductions.TileWeightedSums: Kernel("tiles.cu", "tile_weighted_sums", [*_NORMS, _ARC]),
+    reductions.TileRangeSums: Kernel(
+        "tiles.cu", "tile_range_sums", [("float", "SQUARED"), ("double", "SQUARED"), _ARC]
+    ),
+    reductions.TileFold: Kernel("tiles.cu", "tile_fold", [*_NORMS, _ARC, _BLOCK]),
+    reductions.TileSpread: Kernel("tiles.cu", "tile_spread", [*_NORMS, _ARC, _BLOCK]),
+    reductions.TileLeast: Kernel("tiles.cu", "tile_least", [*_NORMS, _ARC, _BLOCK]),
     reductions.TileSelect: Kernel("tiles.cu", "tile_select", _NORMS),
     reductions.TileStore: Kernel("tiles.cu", "tile_store", [*_NORMS, *_PRODUCTS]),
     reductions.TileQuadratic: Kernel("tiles.cu", "tile_quadratic", _PRODUCTS),
@@ -55,7 +60,7 @@ class CudaTileLoops(PointLoops):
             itemsize, instructions = 8, 400.0
         else:
             itemsize, d = source.left.itemsize, source.left.shape[1]
-            per_coordinate = 60 if source.norm == Norm.MINKOWSKI else 2.3 if source.centres is None else 0.72
+            per_coordinate = _PER_COORDINATE.get(source.norm, 2.3 if source.centres is None else 0.72)
             instructions = (per_coordinate * d + 28) * (card.double_slowdown if itemsize == 8 else 1)
         pair_seconds = instructions / (card.multiprocessors * 128 * 1.7e9)
         return Rates(

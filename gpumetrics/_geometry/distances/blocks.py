@@ -1,4 +1,4 @@
-"""Distances that come as blocks of a matrix: precomputed, from SciPy, on the sphere, or of sparse rows."""
+"""Distances that come as blocks of a matrix: precomputed, from SciPy, or of sparse rows."""
 
 import functools
 import operator
@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._backends import Array, Backend, imported
-from ..._backends.reductions import TileStore
-from ..._backends.work import Block, Norm, Pairs
+from ..._backends.work import Block
 from ..._caching import cached_property
 from ..._inputs.metrics import Metric
 from ..._inputs.precomputed import (
@@ -24,9 +23,7 @@ from ..._streaming.rows import Rows
 from .. import costs
 from ..costs import ROUND_SECONDS, round_up
 from ..scales import FLOAT64, largest_of, require_bounded_range
-from ..tiling.running import run
-from ..tiling.work_lists import across, ranges
-from .sphere import sphere_points
+from ..tiling.work_lists import ranges
 
 _BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _TASK_COORDINATES = 2**18  # Fewer do not repay waking a thread.
@@ -113,24 +110,6 @@ class Precomputed(BlockDistances):
         block = Block(array, columns, self.backend.xp.arange(self.n))
         self.backend.progress.expect(len(rows) * self.n * self.backend.rates(block).pair_seconds)
         return iter([(0, len(rows), block, rows)])
-
-
-class Haversine(BlockDistances):
-    """Gives half of each arc, since the scores ignore the scale."""
-
-    def __init__(self, X: Rows) -> None:
-        backend, points = X.backend, sphere_points(X)
-        self.source = Pairs(points, points, Norm.MINKOWSKI)
-        super().__init__(backend, len(X), 5 * backend.rates(self.source).element_seconds)
-
-    def distances(self, rows: Array) -> Array:
-        backend, xp = self.backend, self.backend.xp
-        chords = xp.empty((len(rows), self.n))
-        source = self.source._replace(right=self.source.left[rows])
-        items = across(backend.rates(source), self.n, 0, len(rows))
-        run(backend, source, xp.arange(self.n), items, TileStore(chords))
-        chords *= 0.5
-        return xp.arcsin(xp.minimum(chords, 1, out=chords), out=chords)
 
 
 class SciPyDistances(BlockDistances):

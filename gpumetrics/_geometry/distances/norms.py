@@ -9,13 +9,14 @@ import numpy as np
 
 from ..._backends import Array
 from ..._backends.groups import Groups
-from ..._backends.work import Norm, Pairs, Rates
+from ..._backends.work import Norm, Pairs
 from ..._caching import cached_property
 from ..._inputs.points import has_few_bits
 from ..._streaming.rows import Rows
 from ..centroids import centroids
-from ..costs import ROUND_SECONDS, Problem
+from ..costs import FAR_PAIRS, ROUND_SECONDS, Problem
 from ..scales import has_values_below, power_of_two_scale, scaled
+from .sphere import Sphere
 
 Result = TypeVar("Result")
 
@@ -50,30 +51,28 @@ class NormDistances:
     largest: float
     norm: Norm
     p: float = 2.0
+    sphere: Sphere | None = None  # Under ARC, X holds points on the unit sphere, and these are their angles.
 
     def __post_init__(self) -> None:
         if math.log2(d := self.X.shape[1]) > 480 * self.p:
             raise ValueError(f"p={self.p} makes distances overflow in {d} dimensions. Use a larger p.")
         # The first is the fastest that is accurate enough. Below p = 1, the root magnifies rounding errors.
-        self.precisions = (
-            [DOUBLE] if self.p < 1 else [SINGLE, DOUBLE] if suits_float32(self.X) else [DOUBLE, UNSQUARED]
-        )
+        fastest = [SINGLE, DOUBLE] if suits_float32(self.X) else [DOUBLE, UNSQUARED]
+        self.precisions = [DOUBLE] if self.p < 1 or self.sphere else fastest
 
     def space(self, groups: Groups, precision: Precision) -> "Space":
         norm = Norm.MINKOWSKI if precision is UNSQUARED and self.norm == Norm.EUCLIDEAN else self.norm
+        scale = power_of_two_scale(self.largest, precision.exponent)
         return Space(
-            self.X, groups, norm, self.p, precision, power_of_two_scale(self.largest, precision.exponent)
+            self.X, groups, norm, scale if self.sphere else self.p, precision, scale, sphere=self.sphere
         )
 
     def problem(self, sizes: np.ndarray) -> Problem:
-        rates, cluster_rates = self._rates
-        return Problem(
-            rates, cluster_rates, sizes, int(sizes.sum()), self.X.shape[1], self.X.backend.workspace
-        )
+        return self._problem._replace(sizes=sizes, n=int(sizes.sum()))
 
     @cached_property
-    def _rates(self) -> tuple[Rates, Rates]:
-        return _rates(self.X, self.precisions[0], self.norm, self.p)
+    def _problem(self) -> Problem:
+        return _problem(self.X, self.precisions[0], self.norm, self.p, self.sphere, np.empty(0, int))
 
 
 class Spaces:
@@ -109,6 +108,7 @@ class Space:
     precision: Precision
     scale: float
     low: Rows | None = None  # If X holds the high words of double-doubles, these are the low words.
+    sphere: Sphere | None = None
 
     def __post_init__(self) -> None:
         self.backend, self.groups = self.X.backend, self.original_groups.sorted()
@@ -116,8 +116,9 @@ class Space:
         self.has_bounds = self.precision is not UNSQUARED and (self.norm != Norm.MINKOWSKI or self.p >= 1)
         self.is_remote = self.X.store.is_remote
         norm = self.norm if self.low is None else Norm.MINKOWSKI
-        rates = _rates(self.X, self.precision, norm, self.p)
-        self.problem = Problem(*rates, self.groups.sizes, self.n, self.d, self.backend.workspace)
+        self.problem = _problem(self.X, self.precision, norm, self.p, self.sphere, self.groups.sizes)
+        self.has_few_bits = self.sphere.has_few_bits if self.sphere else has_few_bits(self.X.dtype)
+        self.has_chords = self.norm in (Norm.EUCLIDEAN, Norm.ARC)  # No distance is below the Euclidean one.
         self.rates = self.problem.rates
         # Remote workers need enough work in a round to repay the trip.
         self.round_seconds = ROUND_SECONDS * (4 * self.X.store.slots if self.is_remote else 1)
@@ -169,10 +170,8 @@ class Space:
         return pairs._replace(centres=self.centres, right_codes=self.groups.codes)
 
     def centre_pairs(self) -> Pairs:
-        """Return a source of the points against the centres. Euclidean distances stay squared."""
-        return Pairs(
-            self.points, self.centres, Norm.SQUARED if self.norm == Norm.EUCLIDEAN else self.norm, self.p
-        )
+        """Return a source of the points against the centres. Euclidean distances and chords stay squared."""
+        return Pairs(self.points, self.centres, Norm.SQUARED if self.has_chords else self.norm, self.p)
 
     @cached_property
     def _low_points(self) -> Rows | None:
@@ -188,12 +187,19 @@ class Space:
         return scaled(X, self.scale, self.precision.dtype, self.original_groups.order)
 
 
-def _rates(X: Rows, precision: Precision, norm: Norm, p: float) -> tuple[Rates, Rates]:
-    """Return the rates of any pairs, and of those whose columns lie in one cluster."""
-    backend, no_rows = X.backend, np.empty((0, X.shape[1]), precision.dtype)
+def _problem(
+    X: Rows, precision: Precision, norm: Norm, p: float, sphere: Sphere | None, sizes: np.ndarray
+) -> Problem:
+    backend, d, no_rows = X.backend, X.shape[1], np.empty((0, X.shape[1]), precision.dtype)
     pairs = Pairs(no_rows, no_rows, norm, p)
     rates = backend.rates(pairs)
     by_cluster = (
         backend.rates(pairs._replace(centres=no_rows)) if backend.gains_from_centres(pairs) else rates
     )
-    return (rates._replace(step_seconds=X.store.step_seconds) if X.store.is_remote else rates), by_cluster
+    if X.store.is_remote:
+        rates = rates._replace(step_seconds=X.store.step_seconds)
+    smooth_axes = 2 if sphere else d if norm == Norm.EUCLIDEAN else 0
+    far_pairs = FAR_PAIRS.get(
+        (smooth_axes, sphere.has_few_bits if sphere else has_few_bits(X.dtype)), math.inf
+    )
+    return Problem(rates, by_cluster, sizes, int(sizes.sum()), d, backend.workspace, far_pairs)

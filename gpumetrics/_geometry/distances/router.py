@@ -11,9 +11,10 @@ from ..._streaming.dask_graphs import is_dask
 from ..._streaming.rows import Rows
 from .. import costs
 from ..scales import largest_of, require_bounded_range
-from .blocks import BlockDistances, Haversine, Precomputed, SciPyDistances
+from .blocks import BlockDistances, Precomputed, SciPyDistances
 from .norms import NormDistances
 from .sparse import SparseDistances
+from .sphere import Sphere
 from .squared import Directions, SquaredDistances
 
 Distances: TypeAlias = NormDistances | SquaredDistances | BlockDistances
@@ -68,7 +69,9 @@ class PointSet:
         if name == "scipy":
             return SciPyDistances(self.X, self._metric)
         if name == "haversine":
-            return Haversine(self.X)
+            sphere = Sphere(self.X)
+            points = Rows.resident(self.backend, sphere.embedded(sphere.angles))
+            return NormDistances(points, 2.0, Norm.ARC, sphere=sphere)
         if name in ("cosine", "correlation"):
             directions = Directions(self.X, is_centred=name == "correlation")
             return SquaredDistances(directions.units, 1.0, directions)

@@ -11,7 +11,7 @@ from ..._plans import choose
 from ..._streaming.rows import Rows
 from .. import costs
 from ..clustered import ClusteredPoints
-from ..distances.blocks import BlockDistances, Haversine
+from ..distances.blocks import BlockDistances
 from ..distances.norms import DOUBLE_DOUBLE, NormDistances, Space, Spaces
 from ..distances.squared import ZERO_CHORD, Directions, SquaredDistances
 from ..tiling.minima import least
@@ -30,6 +30,8 @@ def extent(clustered: ClusteredPoints) -> Extent:
     """Distances that grow with the Euclidean distance of suitable points are searched as that."""
     groups = clustered.groups
     match distances := clustered.points.distances:
+        case NormDistances(norm=Norm.ARC):
+            return _arcs(distances, groups)
         case NormDistances():
             return Spaces(distances, groups).compute(_under_norm)
         case SquaredDistances(points, largest, directions):
@@ -38,9 +40,6 @@ def extent(clustered: ClusteredPoints) -> Extent:
             else:
                 lengths = Spaces(NormDistances(points, largest, Norm.EUCLIDEAN), groups).compute(_under_norm)
             return Extent(*((length / (max(lengths) or 1.0)) ** 2 for length in lengths))
-        case Haversine():
-            chords = _on_unit_sphere(Rows.resident(clustered.backend, distances.source.left), groups)
-            return Extent(*(float(np.arcsin(min(chord / 2, 1))) for chord in chords))
         case _:
             return _from_blocks(distances, groups)
 
@@ -62,6 +61,19 @@ def _on_unit_sphere(points: Rows, groups: Groups) -> Extent:
     """Return chords in the unit of the sphere."""
     spaces = Spaces(NormDistances(points, 2.0, Norm.EUCLIDEAN), groups)
     return Extent(*(length / spaces.current.scale for length in spaces.compute(_under_norm)))
+
+
+def _arcs(distances: NormDistances, groups: Groups) -> Extent:
+    """Return arcs on the unit sphere. One that is nearly antipodal is ill-conditioned in its chord."""
+    chords = _on_unit_sphere(distances.X, groups)
+    arcs = [2 * float(np.arcsin(min(chord / 2, 1))) for chord in chords]
+    if max(chords) > 2 - 1e-11:
+        space = Spaces(distances, groups).current
+        ranks = _through_all_pairs(
+            space.backend, space.pairs(), space.groups.order, space.groups.codes, space.groups.codes
+        )
+        arcs = [rank / space.scale for rank in ranks]
+    return Extent(*arcs)
 
 
 def _chords(directions: Directions, groups: Groups) -> Extent:

@@ -11,7 +11,7 @@ from ..costs import piece_length
 from ..distances.norms import Space
 from ..tiling.running import run
 from ..tiling.work_lists import Pieces, cut, work_list
-from .sums import Fold, MeanDistances, closing_columns
+from .fold import Fold, MeanDistances, closing_columns
 
 
 def one_sided(space: Space, rows: Array) -> MeanDistances:

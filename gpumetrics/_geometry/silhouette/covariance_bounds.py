@@ -6,6 +6,7 @@ root mean square, so that fourth powers stay in range.
 
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -21,16 +22,10 @@ from .. import costs
 from ..distances.norms import Space
 from ..tiling.running import run
 from ..tiling.work_lists import cut, ranges, rectangles
+from .bounds import Forms
 
 _STACKS_PER_WORKSPACE = 256  # On a CPU, a stack of this size stays in the cache.
 _NORM_ERROR = 1.001
-_WORKING_BYTES = 40  # Each entry of a matrix takes this much while it is found.
-
-
-class Spreads(NamedTuple):
-    squares: Array  # This is each point's squared distance from its centre.
-    means: Array  # This is the mean of those in each cluster.
-    kurtoses: Array  # This is the variance of squares / mean in each cluster.
 
 
 class Covariances(NamedTuple):
@@ -38,8 +33,7 @@ class Covariances(NamedTuple):
 
     eigenvalues: Array  # Each is at or above the largest eigenvalue of E[vvᵀ].
     slots: np.ndarray  # Each cluster has this index in the arrays below, or -1 if it has too few points.
-    matrices: Array  # These are E[vvᵀ].
-    skews: Array  # These are E[v (|v|² - 1)].
+    forms: Forms
 
 
 class _Clusters(NamedTuple):
@@ -53,6 +47,7 @@ class _Clusters(NamedTuple):
     squares: Array
     means: Array
     floor: float
+    order: Array = None  # This sorts the points by cluster, unless they are sorted. `squares` always are.
 
 
 def matrix_bytes(space: Space) -> np.ndarray:
@@ -70,25 +65,62 @@ def covariance_seconds(space: Space) -> float:
     )
 
 
-def covariances(space: Space, spreads: Spreads, first: int, last: int) -> Covariances:
+def covariances(space: Space, squares: Array, means: Array, first: int, last: int) -> Covariances:
     backend, xp, d, sizes = space.backend, space.backend.xp, space.d, space.groups.sizes[first:last]
     [small], [large] = np.nonzero((sizes < d) & (sizes > 1)), np.nonzero(sizes >= d)
     eigenvalues, skews = xp.zeros(len(sizes)), xp.empty((len(large), d))
     matrices = xp.empty((len(large), d, d), space.precision.dtype)
     if len(small):
-        eigenvalues[backend.asarray(small)] = _by_cluster(_small_eigenvalues, space, spreads, first + small)
-    for low, high in ranges(len(large), backend.workspace // (2 * _WORKING_BYTES * (d + 1) ** 2)):
-        moments = _by_cluster(_moment_matrices, space, spreads, first + large[low:high])
+        eigenvalues[backend.asarray(small)] = _by_cluster(
+            _small_eigenvalues, space, squares, means, first + small
+        )
+    for low, high in ranges(len(large), backend.workspace // (2 * costs.MOMENT_BYTES * (d + 1) ** 2)):
+        moments = _by_cluster(_moment_matrices, space, squares, means, first + large[low:high])
         matrices[low:high], skews[low:high] = moments[:, :d, :d], moments[:, d, :d]
         del moments
         eigenvalues[backend.asarray(large[low:high])] = _eigenvalue_bounds(
             backend, matrices[low:high], matrices.dtype
         )
-    return Covariances(eigenvalues, np.where(sizes >= d, (sizes >= d).cumsum() - 1, -1), matrices, skews)
+    forms = _forms(space, backend.asarray(first + large), means, matrices, skews)
+    return Covariances(eigenvalues, np.where(sizes >= d, (sizes >= d).cumsum() - 1, -1), forms)
+
+
+def all_covariances(space: Space, means: Array) -> Covariances:
+    """Find those of all clusters by one reduction, which moves no row. They must fit the workspace."""
+    backend, d, dtype, groups = space.backend, space.d, space.precision.dtype, space.groups
+    sums = space.points.reduce(
+        _moment_sums, operator.add, space.centres, means, space.precision.floor, groups=groups
+    )
+    moments = sums / groups.float_sizes[:, None, None]
+    forms = _forms(
+        space, backend.xp.arange(space.k), means, moments[:, :d, :d].astype(dtype), moments[:, d, :d]
+    )
+    return Covariances(_eigenvalue_bounds(backend, forms.matrices, dtype), np.arange(space.k), forms)
+
+
+def _forms(space: Space, clusters: Array, means: Array, matrices: Array, skews: Array) -> Forms:
+    """The matrices are E[vvᵀ], and the skews E[v (|v|² - 1)]."""
+    xp = space.backend.xp
+    linear = xp.ascontiguousarray(skews * xp.sqrt(means[clusters])[:, None], space.precision.dtype)
+    return Forms(space.centres[clusters], xp.ascontiguousarray(matrices), linear)
+
+
+def _moment_sums(
+    backend: Backend, block: Array, centres: Array, means: Array, floor: float, groups: Groups
+) -> Array:
+    xp, d, [present] = backend.xp, block.shape[1], groups.sizes.nonzero()
+    sums, own = xp.zeros((len(centres), d + 1, d + 1)), backend.asarray(present)
+    if len(present):
+        groups, centres = groups.without_empty(), centres[own]
+        radii = backend.radii(block, groups, centres.astype(np.float64), xp.zeros(centres.shape))
+        inputs = centres, xp.square(radii[groups.order]), means[own], floor, groups.order
+        moments = _moment_matrices(_Clusters(backend, block, groups.starts[:-1], groups.sizes, *inputs))
+        sums[own] = moments * groups.float_sizes[:, None, None]
+    return sums
 
 
 def _by_cluster(
-    measure: Callable[[_Clusters], Array], space: Space, spreads: Spreads, clusters: np.ndarray
+    measure: Callable[[_Clusters], Array], space: Space, squares: Array, means: Array, clusters: np.ndarray
 ) -> Array:
     """Measure ascending clusters. One that no block can hold gets the weighted mean of its pieces."""
     backend, X, groups = space.backend, space.points, space.groups
@@ -105,7 +137,7 @@ def _by_cluster(
         own = clusters[pieces.owners[low:high]]
         shares, own = backend.asarray(sizes / groups.sizes[own]), backend.asarray(own)
         call = functools.partial(_measure_block, measure, pieces.starts[low:high] - rows.start, sizes)
-        inputs = space.centres[own], spreads.squares[rows], spreads.means[own], space.precision.floor
+        inputs = space.centres[own], squares[rows], means[own], space.precision.floor
         return X.job(rows, call, *inputs)._replace(note=(backend.asarray(pieces.owners[low:high]), shares))
 
     # No job has two pieces of one cluster, since only a cluster's last is shorter than `length`.
@@ -186,7 +218,10 @@ def _offsets(
         rows, means = starts[:, None] + xp.arange(length), clusters.means[own][:, None]
         weights = ((rows < stops[:, None]) & (means > clusters.floor**2)) / xp.maximum(means, 1e-300)
         rows = xp.minimum(rows, stops[:, None] - 1)
-        offsets = backend.scaled_rows(clusters.points, rows.reshape(-1), 1.0, dtype, d).reshape(-1, length, d)
+        stored = rows if clusters.order is None else clusters.order[rows]
+        offsets = backend.scaled_rows(clusters.points, stored.reshape(-1), 1.0, dtype, d).reshape(
+            -1, length, d
+        )
         offsets -= clusters.centres[own][:, None]
         if transposed:
             stack = xp.empty((high - low, d + 1, length), dtype)

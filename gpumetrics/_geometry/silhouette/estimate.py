@@ -1,18 +1,28 @@
-"""The mean silhouette from a random sample of rows, each scored exactly against all points."""
+"""The mean silhouette from a random sample of rows, each scored exactly. docs/estimates.md has the method."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._backends import Backend
+from ..._backends import Array
+from ..._backends.work import Norm
 from ..._pickles import public, unversioned, versioned
+from ..._plans import choose, forced_plan
+from .. import costs
 from ..clustered import ClusteredPoints
-from .values import Scorer, scorer
+from ..distances.norms import NormDistances
+from .guesses import guessed, model_of, sampled_means
+from .sharing import share_silhouettes
+from .values import from_sums, mean_silhouette, scorer
 
-_PILOT_ROWS = 1000
+_LEAST_PILOT_ROWS = 200
 _FIRST_RISK = 0.04  # Further draws risk 0.005, 0.0025 and so on, which makes 0.05 in all.
 _VARIANCE_ALLOWANCE = 1.25  # With this much over the pilot's variance, one draw is nearly always enough.
+_GAMBLE = 2  # A plan is tried only if the exact score would take this many times as long.
+# Before a pilot, the terms of each plan are supposed to have this range and this variance.
+_USUAL_TERMS = {"plain": (2.0, 0.02), "centroids": (0.6, 1e-3), "moments": (0.08, 1e-5)}
 
 
 @public
@@ -30,54 +40,143 @@ class Estimate(NamedTuple):
         unversioned(state)
 
 
-def estimate(clustered: ClusteredPoints, tolerance: float, random: np.random.Generator) -> Estimate:
-    n = int(clustered.groups.starts[-1])
-    coverage = n / clustered.n_labelled
-    found = _among_clusters(clustered.backend, scorer(clustered), n, min(tolerance / coverage, 2), random)
-    return Estimate(*(value * coverage for value in found))
+class _Sampler(NamedTuple):
+    """Draws independent terms whose mean is the silhouette, and which lie within a range of `reach`."""
+
+    draw: Callable[[int], np.ndarray]
+    reach: float
 
 
-def _among_clusters(
-    backend: Backend, score_rows: Scorer, n: int, tolerance: float, random: np.random.Generator
-) -> Estimate:
-    """Each draw's size is fixed before it is made, so its empirical Bernstein interval holds."""
-
-    def draw(count: int) -> tuple[float, float]:
-        positions, repeats = np.unique(random.integers(n, size=count), return_counts=True)
-        values = backend.to_host(score_rows(backend.asarray(positions)).values).repeat(repeats)
-        return float(values.mean()), float(values.var(ddof=1))
-
-    def is_cheaper(count: int) -> bool:
-        """Than the exact score, which gains from symmetry and from fuller tiles."""
-        return 3 * count < n
-
-    risk = _FIRST_RISK
-    # Room for a few outliers that the pilot missed. Drawing again whenever one turned up would bias the mean.
-    unseen = 4 * (3 / _PILOT_ROWS + 3 / _rows_needed(0.0, tolerance, risk))
-    if is_cheaper(_PILOT_ROWS + _rows_needed(unseen, tolerance, risk)):
-        _, variance = draw(_PILOT_ROWS)
-        while is_cheaper(count := _rows_needed(_VARIANCE_ALLOWANCE * variance + unseen, tolerance, risk)):
-            mean, variance = draw(count)
-            half_width = _half_width(variance, count, risk)
-            if half_width <= tolerance:
-                return Estimate(mean, max(-1.0, mean - half_width), min(1.0, mean + half_width))
-            risk /= 8 if risk == _FIRST_RISK else 2
-    exact = float(score_rows(None).values.mean())
+def estimate(clustered: ClusteredPoints, tolerance: float, seed: Sequence[int]) -> Estimate:
+    """Try plans from the cheapest on. Each draw's size is fixed before it is made, so its interval holds."""
+    coverage, random = int(clustered.groups.starts[-1]) / clustered.n_labelled, np.random.default_rng(seed)
+    seconds, risk = _predicted(clustered, tolerance), _FIRST_RISK
+    tolerance = min(tolerance / coverage, 2)
+    while (plan := choose("estimate", seconds)) != "exact":
+        del seconds[plan]
+        sampler = (
+            _plain(clustered, random) if plan == "plain" else _guided(clustered, random, plan == "moments")
+        )
+        if sampler is None:
+            continue
+        pilot = _pilot_rows(sampler.reach, tolerance)
+        count, variance = pilot, None
+        while plan == forced_plan("estimate") or _row_seconds(clustered, count) < min(seconds.values()):
+            terms = sampler.draw(count)
+            mean, is_pilot, variance = float(terms.mean()), variance is None, float(terms.var(ddof=1))
+            if not is_pilot:
+                if (half := _half_width(variance, sampler.reach, count, risk)) <= tolerance:
+                    return Estimate(
+                        *(min(max(mean + step, -1.0), 1.0) * coverage for step in (0, -half, half))
+                    )
+                risk /= 8 if risk == _FIRST_RISK else 2
+            count = _rows_to_draw(variance, sampler.reach, tolerance, risk)
+    exact = clustered.get(mean_silhouette)
     return Estimate(exact, exact, exact)
 
 
-def _terms(variance: float, risk: float) -> tuple[float, float]:
-    """Return the two terms of Maurer and Pontil's (2009) two-sided bound, for values in a range of 2."""
+def share_exact_scores(batch: Sequence[ClusteredPoints], tolerance: float) -> None:
+    """Let the clusterings that would not be sampled share a pass."""
+    if len(batch := [each for each in batch if len(_predicted(each, tolerance)) == 1]) > 1:
+        share_silhouettes(batch)
+
+
+def _predicted(clustered: ClusteredPoints, tolerance: float) -> dict[str, float]:
+    """Price the exact score, and the plans that are well below it."""
+    distances, n = clustered.points.distances, int(clustered.groups.starts[-1])
+    tolerance = min(tolerance * clustered.n_labelled / n, 2)
+    exact, fixed = 1.0, {"plain": 0.0}
+    if isinstance(distances, NormDistances):
+        problem = distances.problem(clustered.groups.sizes)
+        exact = costs.alone(problem)
+        if distances.norm == Norm.EUCLIDEAN:
+            fixed |= {plan: costs.guesses(problem, plan == "moments") for plan in ("centroids", "moments")}
+            # The plain plan would gather the rows of each cluster from all workers.
+            if distances.X.store.is_remote:
+                del fixed["plain"]
+    seconds = {"exact": exact}
+    for plan, before in fixed.items():
+        reach, variance = _USUAL_TERMS[plan]
+        cost = before + _row_seconds(
+            clustered, _pilot_rows(reach, tolerance) + _rows_to_draw(variance, reach, tolerance)
+        )
+        if _GAMBLE * cost < exact or plan == forced_plan("estimate"):
+            seconds[plan] = cost
+    return seconds
+
+
+def _row_seconds(clustered: ClusteredPoints, count: int) -> float:
+    """Price scoring sampled rows. Without a norm, the unit is the time of the exact score."""
+    share, distances = count / int(clustered.groups.starts[-1]), clustered.points.distances
+    if not isinstance(distances, NormDistances):
+        return 1.5 * share
+    return costs.some_rows(distances.problem(clustered.groups.sizes), count) if share < 1 else math.inf
+
+
+def _plain(clustered: ClusteredPoints, random: np.random.Generator) -> _Sampler:
+    backend, score_rows = clustered.backend, scorer(clustered)
+
+    def draw(count: int) -> np.ndarray:
+        positions, repeats = np.unique(
+            random.integers(clustered.groups.starts[-1], size=count), return_counts=True
+        )
+        return backend.to_host(score_rows(backend.asarray(positions)).values).repeat(repeats)
+
+    return _Sampler(draw, 2.0)
+
+
+def _guided(
+    clustered: ClusteredPoints, random: np.random.Generator, with_covariances: bool
+) -> _Sampler | None:
+    """Sample rows in proportion to the widths of their intervals, and correct the mean guess by them.
+
+    Return None if the range of X is too wide for the precision of the guesses.
+    """
+    backend, distances = clustered.backend, clustered.points.distances
+    assert isinstance(distances, NormDistances)
+    space = distances.space(clustered.groups, distances.precisions[0])
+    model = model_of(space, with_covariances)
+    lows, guesses, highs, shortest = guessed(space, model)
+    if not space.resolves(shortest):
+        return None
+    widths = highs - lows
+    shares, totals = (guesses - lows) / widths, widths.cumsum(dtype=np.float64)
+    mean_guess, mean_width = float(guesses.mean(dtype=np.float64)), float(totals[-1]) / space.n
+
+    def draw(count: int) -> np.ndarray:
+        drawn = totals.searchsorted(backend.asarray(np.sort(random.random(count))) * totals[-1])
+        distinct, repeats = np.unique(backend.to_host(drawn), return_counts=True)
+        rows: Array = backend.asarray(distinct)
+        exact = from_sums(space.groups, space.groups.codes[rows], sampled_means(space, model, rows))[0].values
+        return mean_guess + mean_width * backend.to_host((exact - guesses[rows]) / widths[rows]).repeat(
+            repeats
+        )
+
+    return _Sampler(draw, mean_width * (1 + float(shares.max() - shares.min())))
+
+
+def _pilot_rows(reach: float, tolerance: float) -> int:
+    return max(_LEAST_PILOT_ROWS, _rows_needed(0.0, reach, tolerance, _FIRST_RISK) // 3)
+
+
+def _rows_to_draw(variance: float, reach: float, tolerance: float, risk: float = _FIRST_RISK) -> int:
+    """Leave room for a few outliers that the pilot missed. Drawing again for each would bias the mean."""
+    unseen = 3 * reach**2 / _pilot_rows(reach, tolerance)
+    return _rows_needed(_VARIANCE_ALLOWANCE * variance + unseen, reach, tolerance, risk)
+
+
+def _terms(variance: float, reach: float, risk: float) -> tuple[float, float]:
+    """Return the two terms of Maurer and Pontil's (2009) two-sided bound."""
     logarithm = math.log(4 / risk)
-    return math.sqrt(2 * variance * logarithm), 14 / 3 * logarithm
+    return math.sqrt(2 * variance * logarithm), 7 / 3 * reach * logarithm
 
 
-def _half_width(variance: float, count: int, risk: float) -> float:
-    spread, reach = _terms(variance, risk)
-    return spread / math.sqrt(count) + reach / (count - 1)
+def _half_width(variance: float, reach: float, count: int, risk: float) -> float:
+    by_variance, by_range = _terms(variance, reach, risk)
+    return by_variance / math.sqrt(count) + by_range / (count - 1)
 
 
-def _rows_needed(variance: float, tolerance: float, risk: float) -> int:
-    spread, reach = _terms(variance, risk)
-    root = (spread + math.sqrt(spread**2 + 4 * tolerance * reach)) / (2 * tolerance)
-    return math.ceil(min(root, 2.0**40) ** 2) + 2
+def _rows_needed(variance: float, reach: float, tolerance: float, risk: float) -> int:
+    by_variance, by_range = _terms(variance, reach, risk)
+    root = (by_variance + math.sqrt(by_variance**2 + 4 * tolerance * by_range)) / (2 * tolerance)
+    return math.ceil(min(root, 2.0**30) ** 2) + 2

@@ -7,7 +7,7 @@ from .. import costs
 from ..costs import ROUND_SECONDS, SORTED_VALUE_BYTES
 from ..distances.norms import Space
 from ..tiling.work_lists import ranges
-from .sums import Fold, MeanDistances
+from .fold import Fold, MeanDistances
 
 
 def separable(space: Space, rows: Array) -> MeanDistances:

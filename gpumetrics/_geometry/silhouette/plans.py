@@ -6,20 +6,26 @@ from ..._backends import Array
 from ..._backends.work import Norm
 from ..._plans import choose, forced_plan
 from .. import costs
+from ..centroids import cluster_means
+from ..copies import Merged, has_many_copies
 from ..distances.norms import Space
+from ..far_field.field import FarField
 from ..tiling.survivors import Survivors
+from ..tiling.work_lists import ranges
 from . import all_pairs, manhattan
 from .covariance_bounds import covariance_seconds
+from .fold import MeanDistances
 from .pruned import Bound, Search
-from .sums import MeanDistances
 
 _PILOT_ROWS = 256
+_FAR_ROW_BYTES = 256  # A row of a batch takes this much, with its share of the grids and the interactions.
 
 
 def mean_distances(space: Space, rows: Array = None) -> MeanDistances:
     """Run the cheapest plan for these ascending positions in the sorted points, or for all."""
     chosen, search = space.groups.order if rows is None else rows, Search(space)
     seconds = _predicted(search, len(chosen), is_whole=rows is None)
+    merged = _merged(space, seconds) if rows is None else None
     plan = choose("silhouette", seconds)
     space.backend.progress.expect(seconds[plan])
     match plan:
@@ -29,7 +35,51 @@ def mean_distances(space: Space, rows: Array = None) -> MeanDistances:
             return all_pairs.symmetric(space)
         case "separable":
             return manhattan.separable(space, chosen)
-    return search.mean_distances(rows, Bound[plan.upper()])
+        case "far_field":
+            search.summands = merged or search.summands
+            found = _by_far_field(search)
+        case "merged":
+            search.summands = merged or search.summands
+            found = search.mean_distances(None, Bound.EIGENVALUE if search.is_euclidean else Bound.CENTRE)
+        case _:
+            return search.mean_distances(rows, Bound[plan.upper()])
+    return found if merged is None else MeanDistances(*(values[merged.places] for values in found))
+
+
+def _merged(space: Space, seconds: dict[str, float]) -> Merged | None:
+    """Merge copies if a sample shows many and that is cheap, and price the plans for the distinct points."""
+    is_forced, is_far = forced_plan("silhouette") == "merged", "far_field" in seconds
+    # The far field holds its few columns anyway, but other plans need room for the distinct points.
+    if not is_far:
+        is_cheap = is_forced or costs.merging(space.problem) < costs.GAMBLE * min(seconds.values())
+        if not (
+            is_cheap and space.has_bounds and space.points.may_copy(space.points.size * space.points.itemsize)
+        ):
+            return None
+    if not (is_forced or has_many_copies(space)):
+        return None
+    merged = Merged(space)
+    problem = space.problem._replace(sizes=merged.groups.sizes, n=len(merged.originals))
+    seconds["merged"] = costs.pruned(problem, problem.n, True, others=2) + 4 * costs.pilot(space.problem)
+    if is_far:
+        seconds["far_field"] = costs.far_field(problem)
+    return merged
+
+
+def _by_far_field(search: Search) -> MeanDistances:
+    """Rows go in batches, in the order of the trees, so that all but the results fit the workspace."""
+    space, xp, n = search.space, search.xp, len(search.summands.groups.codes)
+    mean_radii = space.backend.to_host(cluster_means(xp.sqrt(search.squares), space.groups))
+    _ = search.spreads
+    del search.squares
+    search.summands = field = FarField(search.summands, mean_radii, forced_plan("silhouette") == "far_field")
+    space.release()
+    found = MeanDistances(xp.empty(n), xp.empty(n), xp.empty(n, np.int32))
+    for start, stop in ranges(n, space.backend.workspace // _FAR_ROW_BYTES):
+        batch = search.mean_distances(xp.arange(start, stop), Bound.CENTRE)
+        for whole, values in zip(found, batch, strict=True):
+            whole[field.order[start:stop]] = values
+    return found
 
 
 def _predicted(search: Search, n_rows: int, is_whole: bool) -> dict[str, float]:
@@ -42,6 +92,10 @@ def _predicted(search: Search, n_rows: int, is_whole: bool) -> dict[str, float]:
     # The separable plan takes X by columns, all of which would pass through this process.
     if space.norm == Norm.MANHATTAN and not space.is_remote:
         seconds["separable"] = costs.separable(problem, n_rows)
+    if is_whole and problem.far_pairs < np.inf:
+        far_field = costs.far_field(problem)
+        if far_field < min(seconds.values()) or forced_plan("silhouette") == "far_field":
+            seconds["far_field"] = far_field
     if space.has_bounds:
         seconds |= _pruned_seconds(search, n_rows, is_whole, min(seconds.values()))
     return seconds

@@ -19,7 +19,7 @@ from ..distances.blocks import BlockDistances
 from ..distances.norms import NormDistances, Space, Spaces
 from ..tiling.running import run
 from ..tiling.work_lists import across, column_ranges, ranges
-from .sums import Fold
+from .fold import Fold
 from .values import from_sums, mean_silhouette
 
 BYTES_PER_LABEL = 40  # Each label takes this much while the runs are found.

@@ -15,8 +15,8 @@ from ..distances.sparse import SparseDistances
 from ..distances.squared import SquaredDistances
 from . import plans
 from .closed_form import SquaredMeans
+from .fold import Fold, MeanDistances, closing_columns
 from .sparse_means import SparseSquaredMeans
-from .sums import Fold, MeanDistances, closing_columns
 
 
 class Silhouettes(NamedTuple):

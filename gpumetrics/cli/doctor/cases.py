@@ -118,6 +118,23 @@ def _plans_for_larger_data() -> Family:
             yield f"Dunn by {cells} {dtype.__name__}", partial(_by_plan, plans, gm.dunn_score, X, members)
 
 
+def _linear_time_plans() -> Family:
+    for dtype in (np.float32, np.float64):
+        far_field = partial(_by_plan, {"silhouette": "far_field"}, gm.silhouette_samples)
+        X, members = blobs(1301, 2, 2, dtype)
+        yield f"far field {dtype.__name__}", partial(far_field, X, members)
+        yield (
+            f"far field on a sphere {dtype.__name__}",
+            partial(far_field, X[:701] / 30, members[:701], metric="haversine"),
+        )
+        merged = partial(_by_plan, {"silhouette": "merged"}, gm.silhouette_samples)
+        yield f"merged copies {dtype.__name__}", partial(merged, X.round(1), members)
+        for plan in ("centroids", "moments"):
+            estimate = partial(_by_plan, {"estimate": plan}, gm.estimate_silhouette, tolerance=0.05)
+            yield f"estimate by {plan} {dtype.__name__}", partial(estimate, *blobs(401, 7, 3, dtype))
+    yield "far field in 3-d", partial(far_field, *blobs(1301, 3, 2))
+
+
 _FAMILIES = (
     _each_function,
     _table_regimes,
@@ -125,6 +142,7 @@ _FAMILIES = (
     _metrics,
     _sparse_points,
     _plans_for_larger_data,
+    _linear_time_plans,
 )
 CASES = {name: case for family in _FAMILIES for name, case in family()}
 

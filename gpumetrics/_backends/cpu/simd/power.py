@@ -1,4 +1,7 @@
-"""Powers of whole vectors. LLVM would call the C library once per lane, which is fifty times slower."""
+"""Powers and arcsines of whole vectors.
+
+LLVM would call the C library once per lane, which is fifty times slower.
+"""
 
 import math
 from typing import Any
@@ -11,6 +14,12 @@ from .lanes import elementwise, larger, nearest_integer, where
 
 _LOG_SERIES = tuple(2 / (math.log(2) * (2 * term + 1)) for term in range(11))
 _EXP_SERIES = tuple(math.log(2) ** term / math.factorial(term) for term in range(14))
+# This polynomial in x² is within 1e-13 of asin(x) / x for x² up to 1/2.
+_ARCSINE_SERIES = tuple(
+    np.polynomial.Chebyshev.interpolate(lambda square: np.arcsin(square**0.5) / square**0.5, 15, [0, 0.5])
+    .convert(kind=np.polynomial.Polynomial, domain=[-1, 1])
+    .coef.tolist()
+)
 
 
 def _exponent(lanes: Any) -> Any: ...
@@ -58,3 +67,14 @@ def power(base: Any, p: float, is_single: bool) -> Any:
     for term in range(7 if is_single else 13, -1, -1):
         series = series * (logarithm - whole) + _EXP_SERIES[term]
     return where(base == 0, 0, series * _two_to(whole))
+
+
+@helper
+def arcsine_ratio(square: Any) -> Any:
+    """Return asin(x) / x for lanes of x² up to 1/2. Two Horner chains halve the latency of one."""
+    fourth = square * square
+    even = odd = square * 0
+    for term in range(len(_ARCSINE_SERIES) - 2, -1, -2):
+        even = even * fourth + _ARCSINE_SERIES[term]
+        odd = odd * fourth + _ARCSINE_SERIES[term + 1]
+    return even + odd * square
