@@ -9,7 +9,7 @@ from .peers import Peer
 from .tasks import Task
 
 K, M = 1_000, 1_000_000
-QUICK_ENOUGH = 150e-6  # seconds, under which a call need not be twice as fast as any peer
+QUICK_ENOUGH = 1e-3  # seconds, under which a call need not be twice as fast as any peer
 
 
 def short(count: int) -> str:

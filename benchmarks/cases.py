@@ -12,6 +12,7 @@ from .command import command_cases
 from .datasets import Recipe, blobs, converted, from_file, labelings
 from .label_cases import label_cases
 from .large import large_cases
+from .linear_cases import gpu_linear_cases, linear_cases, resampled_cases
 from .machines import Array
 from .peers import CUML, FASTAMI, GENIECLUST, PYTORCH, SCIKIT_LEARN, SINGLE_CALLS, TORCHMETRICS, Peer
 from .point_cases import point_cases
@@ -160,6 +161,8 @@ def outside(path: Path, backend: str) -> Iterator[Case]:
         task = tasks.evaluate_silhouette(thinning.SAMPLE_PAIRS_OF_STACK if is_large else thinning.CLUSTERINGS)
         stack = from_file(path, "X", "clusterings")
         yield Case(f"evaluate, silhouette, {name}", task, stack, {peer: 2, SINGLE_CALLS: 1})
+    if name == "worms_2" and on_cpu:
+        yield from resampled_cases(path)
     if "clusterings" in keys:
         stack = from_file(path, "clusterings")
         yield Case(f"agreement, ARI, {name}", tasks.agreement(), stack, {peer: ratio, SINGLE_CALLS: 1})
@@ -176,8 +179,9 @@ def all_cases(backend: str, data: Path | None) -> list[Case]:
             cpu_others,
             label_cases,
             point_cases,
+            linear_cases,
         ),
-        "cuda": (gpu_targets, memory_bounds, gpu_others),
+        "cuda": (gpu_targets, memory_bounds, gpu_others, gpu_linear_cases),
     }[backend]
     files = sorted(data.glob("*.npz")) if data else []
     return [case for table in tables for case in table()] + [

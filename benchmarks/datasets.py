@@ -47,10 +47,47 @@ def k_means_sweep(n: int, d: int, cluster_counts: range) -> Recipe:
         from sklearn.cluster import KMeans
 
         X, _ = blobs(n, d, 20)(Host())
-        stack = np.array([KMeans(k, n_init=1, random_state=0).fit_predict(X) for k in cluster_counts])
+        sample = X[:: max(1, n // 50_000)]
+        stack = np.array([KMeans(k, n_init=1, random_state=0).fit(sample).predict(X) for k in cluster_counts])
         return machine.put(X), machine.put(stack)
 
     return make
+
+
+def with_k_means(points: Callable[[Host], np.ndarray], k: int, dtype: str = "float32") -> Recipe:
+    """Label points that are made on the host by k-means, fitted to a sample of them."""
+
+    def make(machine: Host) -> Inputs:
+        from sklearn.cluster import KMeans
+
+        X = points(Host()).astype(dtype, copy=False)
+        model = KMeans(k, n_init=1, random_state=0).fit(X[:: max(1, len(X) // 50_000)])
+        return machine.put(X), machine.put(model.predict(X))
+
+    return make
+
+
+def jittered(path: Path, n: int, host: Host) -> np.ndarray:
+    with np.load(path) as arrays:
+        X = arrays["X"]
+    return X[host.rng.integers(len(X), size=n)] + host.rng.normal(0, 0.002 * X.std(), (n, X.shape[1]))
+
+
+def patches(side: int, n: int, host: Host) -> np.ndarray:
+    """Cut square colour patches from scikit-learn's two photographs."""
+    from sklearn.datasets import load_sample_images
+
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.stack(load_sample_images().images), (side, side), (1, 2)
+    )
+    every = windows.reshape(-1, 3 * side**2)
+    return every[host.rng.choice(len(every), n, replace=False)] / 255
+
+
+def places(n: int, host: Host) -> np.ndarray:
+    """Scatter places about 300 towns of Zipf sizes, in a box as large as Europe."""
+    towns = host.rng.uniform([35, -10], [65, 40], (300, 2))[host.rng.zipf(1.3, n) % 300]
+    return np.radians(towns + host.rng.normal(size=(n, 2)) * host.rng.lognormal(-1, 1, (n, 1)).clip(max=4))
 
 
 def sparse_documents(n: int, words: int, k: int) -> Recipe:

@@ -5,6 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -54,8 +55,8 @@ def _on_a_cluster(X: Array, resources: ExitStack) -> Array:
     )
 
 
-def _inputs(store: Callable[[Array, ExitStack], Array], n: int, machine: Host) -> Inputs:
-    X, labels = blobs(n, 128, n // 1000)(machine)
+def _inputs(store: Callable[[Array, ExitStack], Array], n: int, k: int, machine: Host) -> Inputs:
+    X, labels = blobs(n, 128, k)(machine)
     X, resources = X.astype(np.float16), ExitStack()
     weakref.finalize(X, resources.close)
     return store(X.copy(), resources), labels, X
@@ -73,12 +74,29 @@ def _task(function: str, cap: int | None) -> Task:
     return Task(function, run, check, None)
 
 
+def _estimate(X: Array, labels: Array) -> float:
+    return gm.estimate_silhouette(X, labels, tolerance=1e-4).score
+
+
+def _estimates(n: int) -> Iterator[Case]:
+    def check(inputs: Inputs, value: float) -> str:
+        require_close(value, _estimate(inputs[2], inputs[1]), absolute=1e-4)
+        return "against X in memory"
+
+    task = Task("estimate_silhouette", lambda stored, labels, X: _estimate(stored, labels), check, None)
+    peer = replace(_IN_MEMORY, find=lambda module, task: _estimate, tolerance=1e-4)
+    for place, store in (("map", _mapped), ("Dask", _on_a_cluster)):
+        name = f"Large: estimate to ±0.0001, {place}, blobs {n / 1e6:g}M × 128 float16, k = 20"
+        yield Case(name, task, partial(_inputs, store, n, 20), {peer: 0.5})
+
+
 def large_cases(sizes: tuple[int, ...] = (10**6, 4 * 10**6)) -> Iterator[Case]:
     """Each may take twice the time in memory."""
     for n in sizes:
         data = f"blobs {n / 1e6:g}M × 128 float16, k = {n // 1000:,}"
         for title, function in _SCORES.items():
-            name, recipe = f"Large: {title}, map under 256MB, {data}", partial(_inputs, _mapped, n)
+            name, recipe = f"Large: {title}, map under 256MB, {data}", partial(_inputs, _mapped, n, n // 1000)
             yield Case(name, _task(function, _CAP), recipe, {_IN_MEMORY: 0.5}, memory=True, cap=_CAP)
-            name, recipe = f"Large: {title}, Dask, {data}", partial(_inputs, _on_a_cluster, n)
+            name, recipe = f"Large: {title}, Dask, {data}", partial(_inputs, _on_a_cluster, n, n // 1000)
             yield Case(name, _task(function, None), recipe, {_IN_MEMORY: 0.5})
+    yield from _estimates(sizes[-1])

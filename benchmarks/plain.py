@@ -122,6 +122,13 @@ def _expected_information(rows: np.ndarray, columns: np.ndarray) -> float:
 
 
 def _distances(rows: Array, columns: Array, metric: str = "euclidean") -> Array:
+    if metric == "haversine":
+        xp, halves = library_of(rows), (rows[:, None] - columns) / 2
+        squares = (
+            xp.sin(halves[..., 0]) ** 2
+            + xp.cos(rows[:, :1]) * xp.cos(columns[:, 0]) * xp.sin(halves[..., 1]) ** 2
+        )
+        return 2 * xp.arcsin(xp.sqrt(squares))
     if not is_tensor(rows):
         return cdist(rows, columns, {"manhattan": "cityblock"}.get(metric, metric))
     torch = library_of(rows)

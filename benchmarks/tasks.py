@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import gpumetrics as gm
+from gpumetrics._plans import traced
 
 from . import plain, thinning
 from .datasets import Inputs
@@ -94,6 +95,24 @@ def silhouette(metric: str = "euclidean") -> Task:
     )
 
 
+def estimate(tolerance: float) -> Task:
+    """The exact score would take too long, so the check is a plain sample with its own interval."""
+
+    def run(X: Array, labels: Array) -> float:
+        return gm.estimate_silhouette(X, labels, tolerance=tolerance).score
+
+    def check(inputs: Inputs, value: float) -> str:
+        with traced(estimate="plain"):
+            sampled = gm.estimate_silhouette(*inputs, tolerance=0.02)
+        require_close(value, sampled.score, absolute=(sampled.high - sampled.low) / 2 + tolerance + 1e-6)
+        few = thinning.SAMPLES.apply(inputs, max(1, len(inputs[1]) // 100_000))
+        with traced(estimate="moments"):
+            require_close(run(*few), gm.silhouette_score(*few), absolute=tolerance)
+        return f"against a plain sample, and our exact score of {len(few[1]):,} samples"
+
+    return Task("silhouette_score", run, check, thinning.SAMPLE_PAIRS)
+
+
 def _point_score(function: str, reference: Score, smaller: Thinning, checked: float) -> Task:
     run = _public(function)
 
@@ -124,11 +143,11 @@ def _spread_over(stack: Array) -> list[int]:
     return sorted(set(np.linspace(0, len(stack) - 1, _CHECKED_PER_BATCH).astype(int).tolist()))
 
 
-def _sweep(single: Task, score: str, argument: str, smaller: Thinning) -> Task:
+def _sweep(single: Task, score: str, argument: str, smaller: Thinning, **options: Any) -> Task:
     """`evaluate` of one score. The inputs are `argument`, which is X or the truth, and a stack."""
 
     def run(shared: Array, stack: Array) -> np.ndarray:
-        return gm.evaluate(stack, scores=[score], **{argument: shared})[score]
+        return gm.evaluate(stack, scores=[score], **{argument: shared}, **options)[score]
 
     def check(inputs: Inputs, values: np.ndarray) -> str:
         shared, stack = inputs
@@ -144,6 +163,10 @@ def _sweep(single: Task, score: str, argument: str, smaller: Thinning) -> Task:
 
 def evaluate_silhouette(smaller: Thinning = thinning.SAMPLE_PAIRS_OF_STACK) -> Task:
     return _sweep(silhouette(), "silhouette", "X", smaller)
+
+
+def evaluate_estimates(tolerance: float) -> Task:
+    return _sweep(estimate(tolerance), "silhouette", "X", thinning.SAMPLE_PAIRS_OF_STACK, tolerance=tolerance)
 
 
 def evaluate_ari() -> Task:

@@ -43,6 +43,7 @@ class FarField(Summands):
         space, backend = summands.space, summands.space.backend
         self.accuracy = FLOAT32_ACCURACY if space.has_few_bits else FLOAT64_ACCURACY
         chart = summands.chart().copy()
+        space.release()  # From here on, the chart is the one working copy.
         self.degree = self.accuracy.degrees[chart.shape[1]]
         self.grid, self.n = self.degree ** chart.shape[1], len(chart)
         self._leaf = max(self.grid, _LEAF_ROWS)

@@ -18,7 +18,7 @@ from .fold import MeanDistances
 from .pruned import Bound, Search
 
 _PILOT_ROWS = 256
-_FAR_ROW_BYTES = 256  # A row of a batch takes this much, with its share of the grids and the interactions.
+_FAR_ROW_BYTES = 640  # A row of a batch takes this much, with its share of the grids and the interactions.
 
 
 def mean_distances(space: Space, rows: Array = None) -> MeanDistances:
@@ -73,7 +73,6 @@ def _by_far_field(search: Search) -> MeanDistances:
     _ = search.spreads
     del search.squares
     search.summands = field = FarField(search.summands, mean_radii, forced_plan("silhouette") == "far_field")
-    space.release()
     found = MeanDistances(xp.empty(n), xp.empty(n), xp.empty(n, np.int32))
     for start, stop in ranges(n, space.backend.workspace // _FAR_ROW_BYTES):
         batch = search.mean_distances(xp.arange(start, stop), Bound.CENTRE)
