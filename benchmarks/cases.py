@@ -17,6 +17,7 @@ from .machines import Array
 from .peers import CUML, FASTAMI, GENIECLUST, PYTORCH, SCIKIT_LEARN, SINGLE_CALLS, TORCHMETRICS, Peer
 from .point_cases import point_cases
 from .tasks import Task
+from .weighted_cases import weighted_cases
 
 ARI = tasks.label_score("adjusted_rand_score")
 NMI = tasks.label_score("normalized_mutual_info_score")
@@ -180,6 +181,7 @@ def all_cases(backend: str, data: Path | None) -> list[Case]:
             label_cases,
             point_cases,
             linear_cases,
+            weighted_cases,
         ),
         "cuda": (gpu_targets, memory_bounds, gpu_others, gpu_linear_cases),
     }[backend]

@@ -6,6 +6,7 @@ from types import ModuleType
 from ._pickles import alias_format_1 as _alias_format_1
 from ._tables.named_table import NamedTable as _NamedTable
 from ._tables.scatter import Scattered
+from .breakdown import Breakdown
 from .comparison import Comparison, compare
 from .evaluation import Evaluation
 from .label_scores.counting import (
@@ -44,6 +45,7 @@ from .point_scores.silhouettes import (
 from .sweeps import agreement, evaluate
 
 __all__ = [
+    "Breakdown",
     "Comparison",
     "Estimate",
     "Evaluation",

@@ -13,11 +13,14 @@ from ._inputs.metrics import Metric, MetricName, read_metric
 from ._inputs.noise import check_noise
 from ._inputs.points import Points, read_points, whereabouts
 from ._inputs.sampling import Seed, read_sampling
+from ._inputs.truth import UNSAID, MissingTruth, read_rules
+from ._inputs.weights import SampleWeight, read_weights
 from ._scores.catalog import (
     CATALOG,
     DEFAULT_LABEL_SCORES,
     DEFAULT_POINT_SCORES,
     LABEL_SCORES,
+    OUTSIDE_SCORES,
     Score,
     estimated_silhouette,
     find_score,
@@ -35,9 +38,12 @@ def evaluate(
     labels_true: Labels = None,
     scores: str | Iterable[str] | None = None,
     metric: MetricName = "euclidean",
-    missing: Missing = "raise",
+    missing: MissingTruth = "raise",
     noise: Hashable = None,
     *,
+    noise_true: Hashable = UNSAID,
+    ignore: Hashable = None,
+    sample_weight: SampleWeight = None,
     tolerance: float | None = None,
     random_state: Seed = 0,
     average_method: AverageMethod = "arithmetic",
@@ -65,11 +71,16 @@ def evaluate(
         with davies_bouldin and calinski_harabasz if it is dense and the metric is Euclidean.
     metric, n_jobs, working_memory, backend, progress, **kwds
         As for `silhouette_score`.
-    missing : {"raise", "drop"}, default="raise"
+    missing : {"raise", "drop", "outside"}, default="raise"
         With "drop", a score leaves out the samples for which a label that it needs is None, NaN or null.
+        "outside" is as for `compare`, and makes pair and BCubed precision, recall and F1 the default.
     noise : label, optional
         The predicted label that means no cluster, such as -1. Against a truth each such sample is a cluster
         of its own, its silhouette is 0, and the other scores of X leave it out.
+    noise_true, ignore : label, optional
+        As for `compare`. They affect only the scores against `labels_true`.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     tolerance : float, optional
         Estimate each silhouette to within this, as `estimate_silhouette` does, and add its interval as the
         columns silhouette_low and silhouette_high. Other scores stay exact.
@@ -92,9 +103,11 @@ def evaluate(
     """
     with thread_limit(n_jobs):
         check_average_method(average_method)
-        check_noise(noise)
+        rules, reading = read_rules(missing, noise, noise_true, ignore)
+        if labels_true is None and (rules.is_outside or not (rules.noise_true is ignore is None)):
+            raise ValueError("ignore, noise_true and missing='outside' describe labels_true. Pass that too.")
         distance, points = read_metric(metric, kwds), None if X is None else read_points(X)
-        wanted = _wanted_scores(scores, points, labels_true is not None, distance)
+        wanted = _wanted_scores(scores, points, labels_true is not None, distance, rules.is_outside)
         if tolerance is not None:
             estimated = estimated_silhouette(*read_sampling(tolerance, random_state))
             wanted = [
@@ -102,10 +115,15 @@ def evaluate(
             ]
         of_labels = [score for score in wanted if score.needs == "labels_true"]
         of_points = [score for score in wanted if score.needs == "X"]
-        read = read_clusterings(clusterings, missing, noise, X=X, labels_true=labels_true)
+        # Only the label scores know which samples are ignored, and so may lack a label.
+        of_clusterings = reading if ignore is None or of_points else "drop"
+        alongside = {"X": X, "labels_true": labels_true, "sample_weight": sample_weight}
+        read = read_clusterings(clusterings, of_clusterings, noise, **alongside)
         arrays, m, n = read.arrays, len(read.names), read.n_samples
+        if (weights := read_weights(sample_weight, n, X=X, labels_true=labels_true)) is not None:
+            arrays.append(weights.values)
         if labels_true is not None:
-            truth = read_labels(labels_true, "labels_true", missing)
+            truth = read_labels(labels_true, "labels_true", reading)
             require_same_length("labels_true", len(truth), "clusterings", n)
             arrays.append(truth.values)
         if points is not None:
@@ -120,12 +138,21 @@ def evaluate(
         sweeps = []
         with select_backend(backend, whereabouts(points), *arrays, **options) as runtime:
             if of_points:
-                sweeps.append(score_points(PointSet(runtime, points, distance), read, of_points, noise))
+                sweeps.append(
+                    score_points(PointSet(runtime, points, distance), read, of_points, noise, weights)
+                )
             if of_labels:
                 runtime.progress.expect(counting_seconds(m, n))
                 sweeps.append(
                     score_against_truth(
-                        runtime, truth, read, of_labels, average_method=average_method, noise=noise
+                        runtime,
+                        truth,
+                        read,
+                        of_labels,
+                        average_method=average_method,
+                        rules=rules,
+                        weights=weights,
+                        refuses_missing=missing == "raise",
                     )
                 )
         return _table(read.names, wanted, sweeps)
@@ -137,6 +164,7 @@ def agreement(
     missing: Missing = "raise",
     noise: Hashable = None,
     *,
+    sample_weight: SampleWeight = None,
     average_method: AverageMethod = "arithmetic",
     progress: bool | None = None,
     backend: BackendName = None,
@@ -154,6 +182,8 @@ def agreement(
         A pair that has no sample left gets NaN.
     noise : label, optional
         The label that means no cluster, such as -1. Each such sample is a cluster of its own, on both sides.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean of the two entropies in NMI and AMI.
     progress : bool, optional
@@ -175,17 +205,20 @@ def agreement(
     found = find_score(score, "score", LABEL_SCORES)
     check_average_method(average_method)
     check_noise(noise)
-    read = read_clusterings(clusterings, missing, noise)
+    read = read_clusterings(clusterings, missing, noise, sample_weight=sample_weight)
+    weights = read_weights(sample_weight, read.n_samples)
     seconds = counting_seconds(len(read.names) ** 2 // 2, read.n_samples)
     size = sum(array.nbytes for array in read.arrays)
     with select_backend(
         backend, *read.arrays, core_seconds=seconds, copy_bytes=size, progress=progress
     ) as chosen:
-        return score_all_pairs(chosen, read, found, average_method=average_method, noise=noise)
+        return score_all_pairs(
+            chosen, read, found, average_method=average_method, noise=noise, weights=weights
+        )
 
 
 def _wanted_scores(
-    scores: str | Iterable[str] | None, X: Array, has_truth: bool, metric: Metric
+    scores: str | Iterable[str] | None, X: Array, has_truth: bool, metric: Metric, is_outside: bool
 ) -> list[Score]:
     def obstacle(score: Score) -> str | None:
         if (X is None) if score.needs == "X" else not has_truth:
@@ -197,7 +230,10 @@ def _wanted_scores(
     if scores is None:
         if X is None and not has_truth:
             raise ValueError("There is nothing to score against. Pass X, labels_true or both.")
-        defaults = (CATALOG[name] for name in DEFAULT_LABEL_SCORES + DEFAULT_POINT_SCORES)
+        defaults = (
+            CATALOG[name]
+            for name in (OUTSIDE_SCORES if is_outside else DEFAULT_LABEL_SCORES) + DEFAULT_POINT_SCORES
+        )
         return [score for score in defaults if not obstacle(score)]
     wanted = [
         find_score(name, "scores") for name in dict.fromkeys([scores] if isinstance(scores, str) else scores)
@@ -215,7 +251,7 @@ def _table(names: list[Hashable], wanted: list[Score], sweeps: list[Sweep]) -> E
     values = {name: column for sweep in sweeps for name, column in sweep.scores.items()}
     reasons: dict[Hashable, dict[str, str]] = {}
     for sweep in sweeps:
-        for index, reason in sweep.reasons.items():
-            reasons.setdefault(names[index], {}).update(dict.fromkeys(sweep.scores, reason))
+        for index, own in sweep.reasons.items():
+            reasons.setdefault(names[index], {}).update(own)
     counts = {"n_clusters": sweeps[-1].n_clusters, "coverage": sweeps[-1].coverage}
     return Evaluation(names, {score.name: values[score.name] for score in wanted} | counts, reasons)

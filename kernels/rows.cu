@@ -66,7 +66,7 @@ __global__ void unit_rows(MATRIX_PARAMETERS, i64 n, bool centred, bool low_words
 // starts, in rows and then in pieces. Without `order` the rows are sorted, and without `anchors` those are 0.
 template <class E>
 __global__ void piece_sums(MATRIX_PARAMETERS, const i64* order, const i64* bounds, int k, int length,
-                           const double* anchors, double* out) {
+                           const double* anchors, const double* weights, double* out) {
   const i64* first_pieces = bounds + k + 1;
   const int chunks = (d + lanes - 1) / lanes;
   const i64 piece = global_thread() / WARP / chunks;
@@ -90,9 +90,12 @@ __global__ void piece_sums(MATRIX_PARAMETERS, const i64* order, const i64* bound
 #pragma unroll
       for (int e = 0; e < 8; ++e) values[e] = strided_x[rows[e] * row_stride + f * column_stride];
 #pragma unroll
-      for (int e = 0; e < 8; ++e) sum += widen(values[e]) - anchor;
+      for (int e = 0; e < 8; ++e) sum += (widen(values[e]) - anchor) * (weights ? weights[rows[e]] : 1);
     }
-    for (; i < count; i += step) sum += X_AT(order ? order[start + i] : start + i, f) - anchor;
+    for (; i < count; i += step) {
+      const i64 row = order ? order[start + i] : start + i;
+      sum += (X_AT(row, f) - anchor) * (weights ? weights[row] : 1);
+    }
   }
   for (int step = lanes; step < WARP; step *= 2) sum += __shfl_xor_sync(ALL_LANES, sum, step);
   if (f < d && sharer == 0) out[piece * d + f] = sum;

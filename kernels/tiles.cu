@@ -93,12 +93,25 @@ __device__ __forceinline__ double column_sum(Tile<T>& tile, int count) {
   return warp_sum(sum, SHARERS);
 }
 
-template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCKS<T>)
-    tile_sums(TILE_PARAMETERS, double* out, bool mirrored) {
+// Sums in float32 stay short, as in `row_sum`.
+template <class T>
+__device__ __forceinline__ double weighted_row_sum(const Tile<T>& tile, int width, const T* weights) {
+  const u32 thread = fresh_thread_index();
+  T partials[4] = {};
+#pragma unroll 1
+  for (int j = 0; j < width; j += 4) {
+#pragma unroll
+    for (int e = 0; e < 4; ++e)
+      if (j + e < width) partials[e] += tile.values[j + e][thread] * __ldg(weights + j + e);
+  }
+  return double((partials[0] + partials[1]) + (partials[2] + partials[3]));
+}
+
+template <int METHOD, bool WEIGHTED, class T>
+__device__ __forceinline__ void add_sums(const Source<T> source, const i64* rows, const i64* items, double* out,
+                                         bool mirrored, [[maybe_unused]] const T* weights) {
   constexpr int COLUMNS = Tile<T>::COLUMNS, SHARERS = ROWS / COLUMNS;
   __shared__ Tile<T> tile;
-  const Source<T> source = TILE_SOURCE;
   const Item& item = own_item(items);
   [[maybe_unused]] int patience = 2;  // Data that keep failing on tensor cores stop trying them.
   for_rows(item, rows, tile, [&](const Row& row) {
@@ -114,8 +127,16 @@ __global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCK
       }
 #endif
       if (!is_filled) fill<METHOD>(source, tile, column, width);
-      sum += row_sum(tile, width);
+      if constexpr (WEIGHTED) sum += weighted_row_sum(tile, width, weights + column);
+      else sum += row_sum(tile, width);
       if (mirrored && column + width > row.first + row.count) {
+        if constexpr (WEIGHTED) {
+          const int thread = fresh_thread_index();
+          const T weight = weights[row.first + min(thread, row.count - 1)];
+#pragma unroll 2
+          for (int j = 0; j < width; ++j) tile.values[j][thread] *= weight;
+          __syncthreads();
+        }
         const double mirror = column_sum(tile, row.count);
         const int thread = fresh_thread_index(), j = u32(thread) / SHARERS;
         if (thread % SHARERS == 0 && j < width && column + j >= row.first + row.count)
@@ -127,41 +148,16 @@ __global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCK
   });
 }
 
-// Sums in float32 stay short, as in `row_sum`.
-template <class T>
-__device__ __forceinline__ double weighted_row_sum(const Tile<T>& tile, int width, const T* weights) {
-  T partials[4] = {};
-  for (int j = 0; j < width; j += 4) {
-#pragma unroll
-    for (int e = 0; e < 4; ++e)
-      if (j + e < width) partials[e] += tile.values[j + e][threadIdx.x] * __ldg(weights + j + e);
-  }
-  return double((partials[0] + partials[1]) + (partials[2] + partials[3]));
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCKS<T>)
+    tile_sums(TILE_PARAMETERS, double* out, bool mirrored) {
+  add_sums<METHOD, false>(TILE_SOURCE, rows, items, out, mirrored, static_cast<const T*>(nullptr));
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, 2)
+__global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? 1 : 2)
     tile_weighted_sums(TILE_PARAMETERS, double* out, bool mirrored, const T* weights) {
-  constexpr int COLUMNS = Tile<T>::COLUMNS, SHARERS = ROWS / COLUMNS;
-  __shared__ Tile<T> tile;
-  const Item& item = own_item(items);
-  for_rows(item, rows, tile, [&](const Row& row) {
-    double sum = 0;
-    for (int column = mirrored ? max(item.column_start, row.first) : item.column_start; column < item.column_stop;
-         column += COLUMNS) {
-      const int width = min(COLUMNS, item.column_stop - column);
-      fill<METHOD>(TILE_SOURCE, tile, column, width);
-      sum += weighted_row_sum(tile, width, weights + column);
-      if (!mirrored || column + width <= row.first + row.count) continue;
-      for (int j = 0; j < width; ++j) tile.values[j][threadIdx.x] *= weights[row.position];
-      __syncthreads();
-      const double mirror = column_sum(tile, row.count);
-      const int j = threadIdx.x / SHARERS;
-      if (threadIdx.x % SHARERS == 0 && j < width && column + j >= row.first + row.count)
-        out[item.extra + column + j - item.column_start] += mirror;
-    }
-    if (row.is_real) out[row.place] += sum;
-  });
+  add_sums<METHOD, true>(TILE_SOURCE, rows, items, out, mirrored, weights);
 }
 
 template <class T, int METHOD>
@@ -188,13 +184,14 @@ __global__ void __launch_bounds__(ROWS, 2)
 // Each thread halves its own row of a stretch level by level, so no barrier is needed.
 template <class T, int METHOD>
 __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
-    tile_spread(TILE_PARAMETERS, const i64* edges, const i32* runs, double* out, i64 stride) {
+    tile_spread(TILE_PARAMETERS, const i64* edges, const i32* runs, double* out, i64 stride, const T* weights) {
   __shared__ Tile<T> tile;
   const Item& item = own_item(items);
   for_rows(item, rows, tile, [&](const Row& row) {
     for (int column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
       const int width = min(Tile<T>::COLUMNS, item.column_stop - column);
       fill<METHOD>(TILE_SOURCE, tile, column, width);
+      for (int j = 0; weights && j < width; ++j) tile.values[j][threadIdx.x] *= weights[column + j];
       for (int base = 0; base < width && row.is_real; base += LONGEST_RUN) {
         const i64* edge = edges + i64(column + base) / LONGEST_RUN * LEVELS * 2;
         auto value = [&](int j) -> T& { return tile.values[base + j][threadIdx.x]; };
@@ -210,7 +207,7 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
 template <class T, int METHOD>
 __global__ void __launch_bounds__(ROWS, 2)
     tile_fold(TILE_PARAMETERS, const i32* labels, const i32* closes, const double* shares, double* sums, i64 n,
-              i32* nearest) {
+              i32* nearest, const T* weights) {
   __shared__ Tile<T> tile;
   const Item& item = own_item(items);
   for_rows(item, rows, tile, [&](const Row& row) {
@@ -220,7 +217,7 @@ __global__ void __launch_bounds__(ROWS, 2)
     T partial = 0;
     for_values<METHOD>(TILE_SOURCE, item, tile, [&](int column, T value) {
       const i32 cluster = closes[column];
-      partial += value;
+      partial += weights ? value * weights[column] : value;
       if (cluster >= 0 || column % 16 == 0) running += partial, partial = 0;
       if (cluster < 0) return;
       if (cluster == label && row.is_real) sums[n + row.place] = running;

@@ -81,6 +81,8 @@ def information_scores(table, average_method="arithmetic", with_chance=True):
             "conditional_entropy": joint - pred,
             "mi": mi,
             "vi": joint - mi,
+            "vi_split": joint - true,
+            "vi_merge": joint - pred,
             "nmi": mi / mean if mean else int(are_equal),
             "homogeneity": homogeneity,
             "completeness": completeness,

@@ -28,7 +28,7 @@ def test_every_score_matches_the_reference(backend, true, pred):
 @shapes
 def test_noise_samples_are_singletons(backend, true, pred):
     noise = int(pred[0])
-    found = gm.compare(true, pred, noise=noise)
+    found = gm.compare(true, pred, noise=noise, noise_true=None)
     apart = reference.as_singletons(
         np.unique(pred, return_inverse=True)[1], np.unique(pred).searchsorted(noise)
     )
@@ -42,8 +42,8 @@ def test_noise_is_a_predicted_label_of_any_type():
     assert gm.compare(true, true)["ari"] == gm.compare(true, true, noise=7)["ari"] == 1
     expected = gm.compare(true, [1, 2, 0, 0, 0]).scores()
     for pred, noise in [(true, -1), (true, -1.0), (np.array(true) / 2, -0.5), (list("??aaa"), "?")]:
-        assert gm.compare(true, pred, noise=noise).scores() == pytest.approx(expected)
-    assert gm.compare(true, list("bbaaa"), noise=-1).coverage == 1
+        assert gm.compare(true, pred, noise=noise, noise_true=None).scores() == pytest.approx(expected)
+    assert gm.compare(true, list("bbaaa"), noise=-1, noise_true=None).coverage == 1
 
 
 @shapes
@@ -114,7 +114,7 @@ def test_splits_and_merges(backend):
     assert list(found.splits(1)[0].parts) == [5, 8, -1]
     assert found.merges() == [(-1, 4, 1, {"elm": 3, "oak": 1}), (8, 3, 1, {"oak": 2, "elm": 1})]
     assert found.splits(0) == []
-    with_noise = gm.compare(true, pred, noise=-1)
+    with_noise = gm.compare(true, pred, noise=-1, noise_true=None)
     assert [(split.label, split.strays) for split in with_noise.splits()] == [("elm", 3), ("oak", 3)]
     assert [merge.label for merge in with_noise.merges()] == [8]
 
@@ -128,8 +128,10 @@ def test_batches_add_up_to_exactly_the_whole(backend, as_labels, k):
     true.sort()  # so that the batches hold different labels
     noise = as_labels(pred)[0]
     cuts = [slice(0, 1), slice(1, 1), slice(1, 170), slice(170, 500)]
-    total = sum(gm.compare(as_labels(true[cut]), as_labels(pred[cut]), noise=noise) for cut in cuts)
-    whole = gm.compare(as_labels(true), as_labels(pred), noise=noise)
+    total = sum(
+        gm.compare(as_labels(true[cut]), as_labels(pred[cut]), noise=noise, noise_true=None) for cut in cuts
+    )
+    whole = gm.compare(as_labels(true), as_labels(pred), noise=noise, noise_true=None)
     for view in (
         repr,
         gm.Comparison.scores,
@@ -150,7 +152,7 @@ def test_batches_of_different_dtypes_keep_their_labels():
 def test_a_comparison_pickles_without_its_samples(backend, to_device):
     true, pred = noisy(20_000, 4)
     pred = np.where(true == 3, np.nan, pred)
-    original = gm.compare(to_device(true), to_device(pred), "drop", 2, average_method="max")
+    original = gm.compare(to_device(true), to_device(pred), "drop", 2, noise_true=None, average_method="max")
     data = pickle.dumps(original)
     restored = pickle.loads(data)
     assert len(data) < 2000
@@ -183,7 +185,7 @@ def doubled(comparison, times):
         (lambda: small(noise=np.nan), ValueError, "missing='drop'"),
         (lambda: small(average_method="mean"), ValueError, "average_method"),
         (lambda: small().splits(-1), ValueError, "n must be"),
-        (lambda: small() + small(noise=1), ValueError, "differ in noise"),
+        (lambda: small() + small(noise=9), ValueError, "differ in noise"),
         (lambda: small() + gm.compare(["0"], [0]), TypeError, "true labels.*same type"),
         (lambda: small() + 1, TypeError, "unsupported operand"),
         (lambda: doubled(small(), 62), ValueError, "too many"),

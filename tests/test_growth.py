@@ -7,9 +7,9 @@ import pytest
 from scipy.sparse import csr_array
 
 import gpumetrics as gm
-from gpumetrics import comparison
 from gpumetrics._backends.cpu import CpuBackend
 from gpumetrics._backends.work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP
+from gpumetrics._tables import tallies
 from tests import reference_points as reference
 from tests.geometry_checks import about, assert_samples
 
@@ -24,7 +24,7 @@ def spy(monkeypatch, owner, name, measure):
 def test_a_sum_of_comparisons_with_new_labels_merges_each_cell_few_times(monkeypatch):
     true, pred = np.arange(5120) // 2, np.arange(5120) // 5
     merged = spy(
-        monkeypatch, comparison, "add_tables", lambda _, first, second: len(first.keys) + len(second.keys)
+        monkeypatch, tallies, "add_tables", lambda _, first, second: len(first.keys) + len(second.keys)
     )
     total = sum(map(gm.compare, true.reshape(512, -1), pred.reshape(512, -1)))
     assert pickle.loads(pickle.dumps(total)).scores() == total.scores() == gm.compare(true, pred).scores()

@@ -32,7 +32,7 @@ ONLY_WRITTEN_IN = {
     r"\.array is (not )?None": ("_streaming/", "_geometry/tiling/"),
     r"\bDaskStore\b": ("_streaming/",),
     r"\.reduce_tiles\(": ("_geometry/tiling/running.py",),
-    r"\bbackend\.(count_cells|sorted_keys)\(": ("_tables/contingency.py",),
+    r"\bbackend\.(count_cells|sample_keys)\(": ("_tables/contingency.py", "_tables/weighing.py"),
     r"\bbackend\.look_up\(": ("_tables/renumbering.py",),
 }
 

@@ -41,6 +41,19 @@ class Cells(NamedTuple):
     keys: Array | None  # These are int64, or None for dense tables, where slot and key are the same.
 
 
+class WeightFacts(NamedTuple):
+    total: float
+    has_negative: bool
+    is_whole: bool
+    n_outside: int = 0  # This many samples lie outside the axes.
+
+    @classmethod
+    def of(cls, weights: Array) -> "WeightFacts":
+        with np.errstate(over="ignore", invalid="ignore"):
+            is_whole = weights.dtype.kind != "f" or bool((weights == weights.round()).all())
+            return cls(float(weights.sum(dtype=np.float64)), bool(weights.min() < 0), is_whole)
+
+
 class Matching(NamedTuple):
     keys: np.ndarray  # These are the matched cells, ascending.
     totals: np.ndarray  # In each table, they get this many samples right.
@@ -72,8 +85,21 @@ class LabelLoops(Runtime):
         """Add every sample to its cell of every table, in dense `counts`."""
 
     @abstractmethod
-    def sorted_keys(self, rows: Array, columns: Array, layout: np.ndarray) -> Array:
-        """Return the key of every sample in every table, ascending, with -1 for those outside the axes."""
+    def sample_keys(self, rows: Array, columns: Array, layout: np.ndarray) -> Array:
+        """Return the key of every sample in every table, with -1 for those outside the axes."""
+
+    @abstractmethod
+    def sum_runs(self, values: Array, order: Array, lengths: Array) -> Array:
+        """Sum consecutive runs of `values[order]` in float64, and in a fixed order. No run is empty."""
+
+    def dense_weights(
+        self, rows: Array, columns: Array, layout: np.ndarray, weights: Array
+    ) -> tuple[Array, WeightFacts] | None:
+        """Sum weights into one dense float64 table.
+
+        Return None if only sorting would make that repeatable.
+        """
+        return None
 
     @abstractmethod
     def count_runs(self, sorted_keys: Array) -> tuple[Array, Array]:

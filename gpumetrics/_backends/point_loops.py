@@ -66,7 +66,7 @@ class PointLoops(Runtime):
 
     @abstractmethod
     def cluster_sums(self, X: Array, groups: Groups, anchors: Array) -> Array:
-        """Sum each cluster's rows less its anchor, in a fixed order."""
+        """Sum each cluster's rows less its anchor, times their weights, in a fixed order."""
 
     def sums_and_squares(self, X: Array, groups: Groups, anchors: Array) -> tuple[Array, float | None]:
         """Return `cluster_sums`, and the sum of the squares of all their terms if that comes for nothing."""
@@ -82,7 +82,7 @@ class PointLoops(Runtime):
     def radius_totals(
         self, X: Array, groups: Groups, anchors: Array, offsets: Array, by_cluster: bool
     ) -> RadiusTotals:
-        """Total the radii of the rows. The sums for each cluster are taken only if `by_cluster`."""
+        """Total the weighted radii of the rows. The sums for each cluster are taken only if `by_cluster`."""
 
     @abstractmethod
     def reduce_tiles(self, source: Source, rows: Array, items: np.ndarray, reduction: Reduction) -> None:
@@ -90,12 +90,13 @@ class PointLoops(Runtime):
 
     @abstractmethod
     def add_absolute_sums(
-        self, coordinates: Array, knots: Array, costs: Array, sizes: Array, out: Array
+        self, coordinates: Array, knots: Array, costs: Array, slopes: Array, sizes: Array, out: Array
     ) -> None:
         """Add to `out[cluster, row]` the sum of `|x - y|` over some coordinates and the cluster's points.
 
         `coordinates[f, row]` is x. `knots[cluster, f]` starts with that cluster's y, sorted, and
-        `costs[cluster, f]` is the sum for an x at each of them.
+        `costs[cluster, f]` is the sum for an x at each of them. With weights, `slopes[cluster, f]` holds
+        the slope of the sum before each knot and after the last.
         """
 
     @abstractmethod

@@ -86,6 +86,7 @@ class TileFold(Reduction):
     shares: Array  # The reciprocal of each cluster's size.
     out_sums: Array
     out_nearest: Array
+    column_weights: Array = None  # These have the type of the tiles.
 
 
 @dataclass
@@ -100,6 +101,7 @@ class TileSpread(Reduction):
     edges: Array
     runs: Array
     out: Array
+    column_weights: Array = None  # These have the type of the tiles.
 
 
 @dataclass

@@ -11,6 +11,7 @@ from .._backends.work import RadiusTotals
 from .._streaming.rows import Rows
 from .scales import FLOAT64, scaled
 
+_LIGHT = 1e-4  # A row with under this share of its cluster's mean weight is no anchor.
 _TABLES = 10  # A score may hold this many float64 arrays with a row for each cluster.
 
 
@@ -35,9 +36,9 @@ def centroids(X: Rows, groups: Groups) -> Centroids:
 def centroids_and_squares(X: Rows, groups: Groups) -> tuple[Centroids, float | None]:
     """Also return the sum of the squared distances from the anchors, where the same pass gives it."""
     _require_room(X.backend, len(groups.sizes), X.shape[1])
-    anchors = scaled(X, 1.0, FLOAT64, X.backend.first_rows(groups)).gather()
+    anchors = scaled(X, 1.0, FLOAT64, _anchor_rows(groups)).gather()
     sums, squares = X.reduce(_sums, _added, anchors, groups=groups)
-    return Centroids(anchors, sums / groups.float_sizes[:, None]), squares
+    return Centroids(anchors, sums / groups.masses[:, None]), squares
 
 
 def exact_centroids(X: Rows, groups: Groups, largest: float) -> Centroids:
@@ -46,9 +47,10 @@ def exact_centroids(X: Rows, groups: Groups, largest: float) -> Centroids:
     This is pre-rounded summation, and several times slower: each value is split into a multiple of one
     coarse step, whose sums are exact, and a small rest.
     """
-    step = math.ldexp(1.0, math.frexp(largest)[1] + int(groups.sizes.max()).bit_length() - 52)
+    heaviest = max(int(groups.sizes.max()), int(groups.masses.max()))
+    step = math.ldexp(1.0, math.frexp(largest)[1] + heaviest.bit_length() - 52)
     coarse, rest = X.in_blocks(float64_copies=2).reduce(_split_sums, _added, step, groups=groups)
-    sizes = groups.float_sizes[:, None]
+    sizes = groups.masses[:, None]
     anchors = X.backend.xp.rint(coarse / sizes / step) * step
     return Centroids(anchors, ((coarse - anchors * sizes) + rest) / sizes)
 
@@ -64,8 +66,7 @@ def radius_totals(X: Rows, groups: Groups, found: Centroids, by_cluster: bool) -
 
 def cluster_means(values: Array, groups: Groups) -> Array:
     """Average one number for each row, by cluster."""
-    zeros = groups.backend.xp.zeros((len(groups.sizes), 1))
-    return groups.backend.cluster_sums(values.reshape(-1, 1), groups, zeros)[:, 0] / groups.float_sizes
+    return groups.sums(values) / groups.masses
 
 
 def cluster_rms(values: Array, groups: Groups) -> Array:
@@ -73,6 +74,18 @@ def cluster_rms(values: Array, groups: Groups) -> Array:
     xp, means = groups.backend.xp, cluster_means(values, groups)
     units = xp.where(means > 0, means, 1.0)
     return units * xp.sqrt(cluster_means(xp.square(values / units[groups.codes]), groups))
+
+
+def _anchor_rows(groups: Groups) -> Array:
+    """Return the first row of each cluster, but for very light ones, which may lie any distance away."""
+    backend, firsts = groups.backend, groups.backend.first_rows(groups)
+    if groups.weights is None:
+        return firsts
+    least = groups.masses / backend.asarray(groups.sizes) * _LIGHT
+    if (groups.weights[firsts] >= least).all():
+        return firsts
+    codes = backend.xp.where(groups.weights >= least[groups.codes], groups.codes, -1)
+    return backend.first_rows(Groups.counted(backend, codes, len(groups.sizes)))
 
 
 def _require_room(backend: Backend, k: int, d: int) -> None:

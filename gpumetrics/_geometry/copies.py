@@ -33,7 +33,10 @@ class Merged(Summands):
             is_first[1:] |= column[1:] != column[:-1]
         firsts, self.places = xp.flatnonzero(is_first), xp.empty(space.n, np.int32)
         self.originals, self.places[order] = order[firsts], is_first.cumsum(dtype=np.int32) - 1
-        weights = xp.diff(xp.concatenate([firsts, xp.full(1, space.n, np.int64)])).astype(points.dtype)
+        weights = xp.diff(xp.concatenate([firsts, xp.full(1, space.n, np.int64)]))
+        if space.groups.weights is not None:
+            weights = backend.sum_runs(space.groups.weights, order, weights)
+        weights = weights.astype(points.dtype)
         codes = space.groups.codes[self.originals]
         groups = Groups.in_order(backend, codes, Groups.counted(backend, codes, space.k).sizes)
         super().__init__(space, Rows.resident(backend, points.take(self.originals, axis=0)), groups, weights)

@@ -217,15 +217,15 @@ def some_rows(problem: Problem, count: int) -> float:
 
 
 def guesses(problem: Problem, with_covariances: bool) -> float:
-    """Price a guess at every row's silhouette: two passes over the centres, and maybe two quadratic forms."""
+    """Price a guess at every row's silhouette: a pass over the centres, and maybe three quadratic forms."""
     rates, n, k, d = problem.rates, problem.n, problem.k, problem.d
-    seconds = 2 * rectangles(rates, n, k) + overhead(rates, n * (_GUESS + 2 * d), 20)
+    seconds = rectangles(rates, n, k) + overhead(rates, n * (_GUESS + 2 * d + 3 * k), 20)
     if not with_covariances:
         return float(seconds)
     if 2 * MOMENT_BYTES * (d + 1) ** 2 * (k + 1) > problem.workspace:
         return np.inf
     matrices = covariances(problem, np.full(k, d + 1), round_up(problem.sizes, round_up(2 * d, 128)))
-    return float(seconds + matrices + 2 * n * variance_bound(problem))
+    return float(seconds + matrices + 3 * n * variance_bound(problem))
 
 
 def shared_pass(rates: Rates, n: int) -> float:

@@ -23,21 +23,30 @@ def dispersion_by_cluster(clustered: ClusteredPoints) -> "Dispersion":
 
 
 def total_dispersion(clustered: ClusteredPoints) -> "Dispersion":
-    return clustered.known.get(dispersion_by_cluster) or Dispersion(clustered, by_cluster=False)
+    return (clustered.units is None and clustered.known.get(dispersion_by_cluster)) or Dispersion(
+        clustered, by_cluster=False
+    )
 
 
 class Dispersion:
     """Holds the centroids and the totals of the radii. `separations` needs the totals `by_cluster`."""
 
     def __init__(self, clustered: ClusteredPoints, by_cluster: bool) -> None:
-        points, groups = clustered.points, clustered.groups
+        points, units = clustered.points, clustered.units
+        # Totals over all clusters need one unit of weight, and those by cluster may each have their own.
+        groups = clustered.in_units(units if by_cluster or units is None else units * 0 + units.max())
         self.backend, self.groups, self._X, self._by_cluster = points.backend, groups, points.X, by_cluster
-        self.n, self.k = int(groups.starts[-1]), len(groups.sizes)
+        self.n, self.k, self._is_weighted = (
+            clustered.n_clustered,
+            len(groups.sizes),
+            groups.weights is not None,
+        )
+        self._mass = float(groups.masses.sum()) if self._is_weighted else self.n
         with np.errstate(over="ignore", invalid="ignore"):
             self._measure()
         # The passes see NaN and infinity, except in noise, and `points.largest` raises for them.
         is_ordinary = has_room(self._largest) and 4 * self._largest < MAY_EXCEED_RANGE
-        if is_ordinary and self.n == len(points.X):
+        if is_ordinary and groups.starts[-1] == len(points.X):
             return
         if not (has_room(points.largest) and has_room(self._largest)):
             self._X, _ = in_range(points.X, points.largest)
@@ -54,7 +63,7 @@ class Dispersion:
     def _without_a_pass(self, squares: float) -> RadiusTotals | None:
         """Apply the parallel axis theorem to the squares about the anchors, unless that would cancel."""
         shifts = self.backend.xp.einsum("ij,ij->i", self.centroids.offsets, self.centroids.offsets)
-        within = squares - float((shifts * self.groups.float_sizes).sum())
+        within = squares - float((shifts * self.groups.masses).sum())
         if not (1e-280 < squares < 1e280 and within > _LEAST_KEPT * squares):
             return None
         return RadiusTotals(None, within**0.5, within**0.5)
@@ -62,19 +71,19 @@ class Dispersion:
     def sums_of_squares(self) -> tuple[float, float]:
         """Return the square roots of the sums of squares between and within the clusters."""
         between, within = self._between(self.centroids), self.radii.length
-        # No anchor is farther from its centroid than `within`.
-        if between < _CANCELLED * within * self.n**0.5:
-            reach = float(abs(self.centroids.offsets).max()) * self.n**0.5
+        # No anchor is farther from its centroid than `within`, unless it is light.
+        if self._is_weighted or between < _CANCELLED * within * self.n**0.5:
+            reach = float(abs(self.centroids.offsets).max()) * self._mass**0.5
             if between < _CANCELLED * max(within, reach):
                 between = self._between(self._exact_centroids)
         return between, within
 
     def separations(self) -> np.ndarray:
         """For each cluster, return the least `distance between centroids / sum of mean radii` to another."""
-        backend, spreads = self.backend, self.radii.sums / self.groups.float_sizes
+        backend, spreads = self.backend, self.radii.sums / self.groups.masses
         ratios = backend.to_host(self._separations(self.centroids, spreads))
         # An anchor is at most its cluster's size in mean radii from the centroid.
-        if (ratios < _CANCELLED * self.groups.sizes).any():
+        if self._is_weighted or (ratios < _CANCELLED * self.groups.sizes).any():
             means, reaches = (
                 backend.to_host(spreads),
                 backend.to_host(abs(self.centroids.offsets).max(axis=1)),
@@ -88,10 +97,10 @@ class Dispersion:
         return exact_centroids(self._X, self.groups, 4 * self._largest)
 
     def _between(self, found: Centroids) -> float:
-        sizes = self.groups.float_sizes[:, None]
+        sizes = self.groups.masses[:, None]
         gaps = found.anchors - found.anchors[0]
         gaps += found.offsets
-        gaps -= (gaps * sizes).sum(axis=0) / self.n
+        gaps -= (gaps * sizes).sum(axis=0) / self._mass
         gaps *= self.backend.xp.sqrt(sizes)
         return length_of(gaps)
 

@@ -25,7 +25,11 @@ class Summands:
     def __init__(
         self, space: Space, points: Rows | None = None, groups: Groups | None = None, weights: Array = None
     ) -> None:
-        self.space, self.backend, self.weights = space, space.backend, weights
+        self.space, self.backend, self.weights = (
+            space,
+            space.backend,
+            space.tile_weights if points is None else weights,
+        )
         self._points, self.groups = points, groups or space.groups
 
     @property
@@ -72,7 +76,7 @@ class Summands:
             places = layers + starts[first], layers + n + starts[second]
             items = work_list(starts[first], stops[first], starts[second], stops[second], *places)
             sums = backend.xp.zeros((2 * (high - low), n))
-            run(backend, self.pairs(), groups.order, items, _reduction(sums, True, self.weights))
+            run(backend, self.pairs(), groups.order, items, sums_into(sums, True, self.weights))
             totals += sums.sum(axis=0)
         return totals
 
@@ -92,10 +96,10 @@ def listed_sums(
     )
     items[:, OUT] += ranks * len(rows)
     sums = backend.xp.zeros((ranks.max(initial=0) + 1, len(rows)))
-    run(backend, source, rows, items, _reduction(sums, False, weights))
+    run(backend, source, rows, items, sums_into(sums, False, weights))
     return sums[0] if len(sums) == 1 else sums.sum(axis=0)
 
 
-def _reduction(sums: Array, mirrored: bool, weights: Array) -> TileSums:
+def sums_into(sums: Array, mirrored: bool, weights: Array) -> TileSums:
     out = sums.reshape(-1)
     return TileSums(out, mirrored) if weights is None else TileWeightedSums(out, mirrored, weights)

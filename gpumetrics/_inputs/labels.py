@@ -63,14 +63,15 @@ def is_out_of_core(value: Any) -> bool:
     return is_mapped(value)
 
 
-def read_label_pair(
-    labels_true: Labels, labels_pred: Labels, missing: Missing = "raise", noise: Any = None
-) -> tuple[Labeling, Labeling]:
-    true = read_labels(labels_true, "labels_true", missing)
-    pred = read_labels(labels_pred, "labels_pred", missing, noise)
+def read_label_pair(labels_true: Labels, labels_pred: Labels) -> tuple[Labeling, Labeling]:
+    true, pred = read_labels(labels_true, "labels_true"), read_labels(labels_pred, "labels_pred")
+    require_same_samples(labels_true, labels_pred, true, pred)
+    return true, pred
+
+
+def require_same_samples(labels_true: Labels, labels_pred: Labels, true: Labeling, pred: Labeling) -> None:
     require_same_length("labels_true", len(true), "labels_pred", len(pred))
     require_same_index(labels_true=labels_true, labels_pred=labels_pred)
-    return true, pred
 
 
 def require_same_length(first: str, first_length: int, second: str, second_length: int) -> None:

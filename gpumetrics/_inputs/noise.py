@@ -1,4 +1,4 @@
-"""Checks `noise=`, the label that stands for no cluster."""
+"""Checks `noise=`, the label that stands for no cluster, and the other arguments that name one label."""
 
 from numbers import Real
 from typing import Any
@@ -9,16 +9,16 @@ from .arrays import on_device_of
 from .labeling import Labeling
 
 
-def check_noise(noise: Any) -> None:
+def check_noise(noise: Any, argument: str = "noise") -> None:
     if noise is None:
         return
     if not (np.isscalar(noise) and noise == noise):
         raise ValueError(
-            f"noise must be one label, such as -1, not {noise!r}. For NaN and null, use missing='drop'."
+            f"{argument} must be one label, such as -1, not {noise!r}. For NaN and null, use missing='drop'."
         )
 
 
-def require_noise_type(labeling: Labeling, noise: Any, name: str) -> None:
+def require_noise_type(labeling: Labeling, noise: Any, name: str, argument: str = "noise") -> None:
     """Refuse labels that hold the noise label in another type, since they would be scored as a cluster."""
     if noise is None:
         return
@@ -29,8 +29,8 @@ def require_noise_type(labeling: Labeling, noise: Any, name: str) -> None:
             is_held = _fits(value, labeling.values.dtype) and bool((labeling.values == value).any())
         if is_held:
             raise TypeError(
-                f"noise is {noise!r}, but {name} holds {spelling!r}. Pass noise={spelling!r}, or convert "
-                "the labels to the type of noise."
+                f"{argument} is {noise!r}, but {name} holds {spelling!r}. "
+                f"Pass {argument}={spelling!r}, or convert the labels to the type of {argument}."
             )
 
 

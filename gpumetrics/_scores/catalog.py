@@ -15,7 +15,7 @@ from .._geometry.silhouette.sharing import share_silhouettes
 from .._geometry.silhouette.values import mean_silhouette
 from .._tables.expected_mi import chance
 from .._tables.matching import Hits, majority_hits, matched_hits
-from .._tables.tables import BCubed, Tables, bcubed, entropies, pair_counts
+from .._tables.tables import NEEDS_COUNTS, BCubed, Tables, bcubed, entropies, pair_counts
 from . import geometric, information, pairs
 
 
@@ -39,6 +39,11 @@ class Score(NamedTuple):
     is_averaged: bool = False  # The formula takes `average_method` too.
     is_euclidean: bool = False  # The score is built on centroids, and needs no pairs of points.
     share: Callable[[Sequence[ClusteredPoints]], None] | None = None  # This fills in many statistics at once.
+
+    def why_undefined(self, tables: Tables) -> str | None:
+        if tables.outside is not None and self.name not in OUTSIDE_SCORES:
+            return "under missing='outside', only pair and BCubed precision, recall and F1 exist"
+        return NEEDS_COUNTS if tables.is_fractional and self.statistic in (pair_counts, chance) else None
 
     def of(self, tables: Tables, average_method: str = "arithmetic") -> list[float]:
         if self.is_averaged:
@@ -67,6 +72,8 @@ _SCORES = (
     _averaged("nmi", 0, 1, entropies, information.normalized_mutual_information, rewards_discarding=True),
     _averaged("ami", -inf, 1, chance, information.adjusted_mutual_information),
     _symmetric("vi", 0, inf, entropies, information.variation_of_information, False, of_equals=0),
+    Score("vi_split", 0, inf, entropies, attrgetter("pred_given_true"), False, of_equals=0),
+    _lenient("vi_merge", 0, inf, entropies, attrgetter("true_given_pred"), False, of_equals=0),
     _lenient("homogeneity", 0, 1, entropies, information.homogeneity, of_equals=1),
     Score("completeness", 0, 1, entropies, information.completeness, of_equals=1),
     _symmetric("v_measure", 0, 1, entropies, information.v_measure, rewards_discarding=True, of_equals=1),
@@ -92,6 +99,9 @@ _SCORES = (
 CATALOG = {score.name: score for score in _SCORES}
 LABEL_SCORES = tuple(score.name for score in _SCORES if score.needs == "labels_true")
 DEFAULT_LABEL_SCORES = ("ari", "nmi", "ami", "jaccard", "fowlkes_mallows")
+OUTSIDE_SCORES = tuple(
+    f"{kind}_{part}" for kind in ("pair", "bcubed") for part in ("precision", "recall", "f1")
+)
 DEFAULT_POINT_SCORES = ("silhouette", "davies_bouldin", "calinski_harabasz")
 
 

@@ -1,48 +1,59 @@
 """The scores of X for many clusterings, with each statistic computed once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._backends import Array, Backend
 from .._backends.groups import Groups
-from .._geometry.clustered import ClusteredPoints
+from .._geometry.clustered import ClusteredPoints, RowWeights
 from .._geometry.distances.router import PointSet
 from .._geometry.silhouette.sharing import BYTES_PER_LABEL
 from .._geometry.tiling.work_lists import ranges
 from .._inputs.clusterings import Clusterings
-from .._tables.renumbering import partition
+from .._inputs.weights import Weights
 from .catalog import CATALOG, Score
-from .geometric import why_undefined
+from .geometric import UndefinedError
 from .label_sweep import Sweep
 
 _MOST_COMPARED = 4  # Comparing with only so many clusterings that look alike keeps the search linear.
 
 
-def score_points(points: PointSet, clusterings: Clusterings, scores: Sequence[Score], noise: Any) -> Sweep:
-    backend, m, n = points.backend, len(clusterings.names), clusterings.n_samples
-    scores = sorted(
-        scores, key=lambda score: list(CATALOG).index(score.name) if score.name in CATALOG else len(CATALOG)
-    )
+def score_points(
+    points: PointSet, clusterings: Clusterings, scores: Sequence[Score], noise: Any, weights: Weights | None
+) -> Sweep:
+    backend, m, n, ranks = points.backend, len(clusterings.names), clusterings.n_samples, list(CATALOG)
+    scores = sorted(scores, key=lambda score: ranks.index(score.name) if score.name in ranks else len(ranks))
     sweep = Sweep(
         {score.name: np.full(m, np.nan) for score in scores}, np.zeros(m, np.int64), np.zeros(m), {}
     )
-    duplicates, originals = _Duplicates(backend, clusterings, noise), np.arange(m)
+    checked = None if weights is None else RowWeights.of(backend, weights)
+
+    def read(index: int) -> ClusteredPoints:
+        return ClusteredPoints(points, clusterings.labeling(index), noise, checked)
+
+    duplicates, originals = _Duplicates(backend, read), np.arange(m)
     for start, stop in ranges(m, backend.workspace // (2 * BYTES_PER_LABEL * n)):
         batch = {}
         for index in range(start, stop):
-            clusters = partition(backend, clusterings.labeling(index), noise)
-            groups, n_labelled = clusters.groups, n - clusters.labeling.count_missing()
-            sweep.n_clusters[index], sweep.coverage[index] = len(groups.sizes), groups.starts[-1] / n
-            if reason := why_undefined(len(groups.sizes), int(groups.starts[-1]), n):
-                sweep.reasons[index] = reason
-            elif (original := duplicates.first_equal(index, groups, n_labelled)) != index:
+            each = read(index)
+            sweep.n_clusters[index], sweep.coverage[index] = (
+                len(each.groups.sizes),
+                min(1, each.n_clustered / each.n_given),
+            )
+            if reason := each.why_undefined():
+                sweep.reasons[index] = dict.fromkeys(sweep.scores, reason)
+            elif (original := duplicates.first_equal(index, each.groups, each.n_labelled)) != index:
                 originals[index] = original
             else:
-                batch[index] = ClusteredPoints(points, clusters, n_labelled)
+                batch[index] = each
+            del each
         with backend.progress.share((stop - start) / (m - start)):
-            _score_batch(backend, batch, scores, sweep.scores)
+            _score_batch(backend, batch, scores, sweep)
+    sweep.reasons.update(
+        {index: sweep.reasons[own] for index, own in enumerate(originals.tolist()) if own in sweep.reasons}
+    )
     if sweep.reasons:
         _ = points.distances  # A bad X is an error even if no clustering read it.
     for values in sweep.scores.values():
@@ -51,7 +62,7 @@ def score_points(points: PointSet, clusterings: Clusterings, scores: Sequence[Sc
 
 
 def _score_batch(
-    backend: Backend, batch: dict[int, ClusteredPoints], scores: list[Score], values: dict[str, np.ndarray]
+    backend: Backend, batch: dict[int, ClusteredPoints], scores: list[Score], sweep: Sweep
 ) -> None:
     for score in scores:
         if score.share and len(batch) > 1:
@@ -62,24 +73,27 @@ def _score_batch(
             for place, score in enumerate(scores):
                 slow_ones = len({later.statistic for later in scores[place:] if not later.is_euclidean})
                 with backend.progress.share(0 if score.is_euclidean else 1 / slow_ones):
-                    values[score.name][index] = score.of_points(clustered)
+                    try:
+                        sweep.scores[score.name][index] = score.of_points(clustered)
+                    except UndefinedError as reason:
+                        sweep.reasons.setdefault(index, {})[score.name] = str(reason)
 
 
 class _Duplicates:
     """Finds the clusterings that only rename an earlier one, without keeping any."""
 
-    def __init__(self, backend: Backend, clusterings: Clusterings, noise: Any) -> None:
-        self.backend, self.clusterings, self.noise = backend, clusterings, noise
-        self._by_sizes: dict[int, list[int]] = {}
+    def __init__(self, backend: Backend, read: Callable[[int], ClusteredPoints]) -> None:
+        self.backend, self._read = backend, read
+        self._by_sizes: dict[tuple[int, float], list[int]] = {}
 
-    def first_equal(self, index: int, groups: Groups, n_labelled: int) -> int:
+    def first_equal(self, index: int, groups: Groups, n_labelled: float) -> int:
         # Seeds of one method often give equal sizes; the first rows tell nearly all of those apart.
         firsts = self.backend.to_host(self.backend.first_rows(groups))
         similar = self._by_sizes.setdefault(
-            hash(np.sort(groups.sizes << 31 | firsts).tobytes()) + n_labelled, []
+            (hash(np.sort(groups.sizes << 31 | firsts).tobytes()), n_labelled), []
         )
         for earlier in similar[:_MOST_COMPARED]:
-            candidate = partition(self.backend, self.clusterings.labeling(earlier), self.noise).groups
+            candidate = self._read(earlier).groups
             if (self._leaders(candidate) == self._leaders(groups)).all():
                 return earlier
         similar.append(index)

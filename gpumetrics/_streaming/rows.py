@@ -223,21 +223,32 @@ class Rows:
         self, function: Callable[..., Any], shared: Any, groups: Groups | None = None, first_row: Any = None
     ) -> Iterator[Job]:
         """The stored rows are read where and as they lie, whatever our `order`."""
-        backend, k, codes = self.backend, 0, None
+        backend, k, by_row = self.backend, 0, []
         if groups is not None:
             k = len(groups.sizes)
             # The codes may travel, so they get the fewest bits that will do.
-            codes = backend.xp.full(int(self.store.bounds[-1]), -1, np.min_scalar_type(-1 - k))
-            codes[slice(None) if self.order is None else backend.asarray(self.order)] = groups.codes
+            by_row = [self._as_stored(groups.codes, -1, np.min_scalar_type(-1 - k))]
+            by_row += [
+                self._as_stored(each, 0, each.dtype)
+                for each in (groups.weights, groups.company)
+                if each is not None
+            ]
         # A slice of a Dask chunk takes no memory of its own, unless it is converted.
         is_view = self.store.is_remote and self.row_bytes == self.shape[1] * self.itemsize + _INDEX_BYTES
         for rows in self.store.blocks(backend.window // _INDEX_BYTES if is_view else self.block_rows):
             cut = (
-                None if codes is None else codes[rows],
+                [each[rows] for each in by_row],
                 k,
                 None if first_row is None else first_row + rows.start,
             )
             yield self._job(rows, _on_block, (function, *cut, *shared))._replace(note=rows)
+
+    def _as_stored(self, values: Array, elsewhere: int, dtype: np.dtype) -> Array:
+        if self.order is None:
+            return values.astype(dtype, copy=False)
+        stored = self.backend.xp.full(int(self.store.bounds[-1]), elsewhere, dtype)
+        stored[self.backend.asarray(self.order)] = values
+        return stored
 
 
 def at_rows(backend: Backend, values: Array, rows: RowNumbers) -> Array:
@@ -264,9 +275,18 @@ def _convert_and_call(
 
 
 def _on_block(
-    backend: Backend, blocks: list[Array], function: Any, codes: Array, k: int, first_row: Any, *shared: Any
+    backend: Backend,
+    blocks: list[Array],
+    function: Any,
+    by_row: list[Array],
+    k: int,
+    first_row: Any,
+    *shared: Any,
 ) -> Any:
-    cut = {"groups": None if codes is None else Groups.counted(backend, codes, k), "first_row": first_row}
+    groups = Groups.counted(backend, by_row[0], k, *by_row[1:2]) if by_row else None
+    if groups and by_row[2:]:
+        groups.company = by_row[2]
+    cut = {"groups": groups, "first_row": first_row}
     return function(
         backend, blocks[0], *shared, **{key: each for key, each in cut.items() if each is not None}
     )

@@ -1,20 +1,20 @@
-"""The one counter of contingency tables: dense where they are small, and by sorting keys where they
-are not.
-"""
+"""The one counter of contingency tables: dense where they are small, and otherwise by sorting keys."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from .._backends import Backend
+from .._backends import Array, Backend
 from .._backends import label_loops as field
 from .._backends.label_loops import Cells, end_key, single_layout
-from .._streaming.labels import stack_blocks
+from .._inputs.weights import as_numbers, is_readable
+from .._streaming.labels import in_place, is_in_place, stack_blocks
 from .._streaming.merging import merge_in_turn
 from .axes import Axes, counting_seconds
 from .renumbering import used_by_head, without_gaps
 from .tables import Tables
+from .weighing import Weighed, added, weigh_block
 
 BYTES_PER_KEY = 16  # This covers a key and its sort buffer, or its share of the counted cells.
 _MOST_CELLS = 2**31  # The kernels number the cells of a dense table in 32 bits.
@@ -40,7 +40,7 @@ def count_tables(backend: Backend, rows: Axes, columns: Axes) -> Tables:
         return Tables(backend, Cells(layout, counts, None))
     longest = max(1, backend.workspace // (BYTES_PER_KEY * len(layout)))
     blocks = stack_blocks(backend, *stacks, longest=longest, seconds=seconds)
-    runs = (backend.count_runs(backend.sorted_keys(first, second, layout)) for _, (first, second) in blocks)
+    runs = (_runs(backend, backend.sample_keys(first, second, layout)) for _, (first, second) in blocks)
     keys, counts = merge_in_turn(backend.add_cells, runs, lambda cells: len(cells[0]))
     if int(keys[0]) < 0:  # All samples that lie outside the axes have this one key.
         keys, counts = keys[1:], counts[1:]
@@ -51,15 +51,43 @@ def count_tables(backend: Backend, rows: Axes, columns: Axes) -> Tables:
     return Tables(backend, Cells(layout, counts, keys))
 
 
+def _runs(backend: Backend, keys: Array) -> tuple[Array, Array]:
+    backend.sort(keys)
+    return backend.count_runs(keys)
+
+
 def count_pair(backend: Backend, rows: Axes, columns: Axes) -> Contingency:
-    """Count the table of two single rows, which first lose their gaps if that may make it dense."""
+    rows, columns = _closed(backend, rows, columns)
+    return Contingency(count_tables(backend, rows, columns), rows, columns)
+
+
+def weigh_pair(backend: Backend, rows: Axes, columns: Axes, weights: Array) -> tuple[Weighed, Axes, Axes]:
+    """Sum checked weights into the table of two single rows, on the host."""
+    rows, columns = _closed(backend, rows, columns)
+    layout = _layout_of(rows.fields, columns.fields)
+    is_dense = end_key(layout) <= most_dense_cells(backend, len(weights))
+    # Sorting needs room for keys and their order, and weights of another type or device need a copy.
+    is_free = (
+        is_dense and backend.name == "cpu" and is_in_place(backend, weights) and is_readable(weights.dtype)
+    )
+    longest = 2**30 if is_free else min(2**30, max(1, backend.workspace // (2 * BYTES_PER_KEY)))
+    blocks = stack_blocks(backend, rows.values, columns.values, longest=longest, seconds=counting_seconds(1))
+    parts = (
+        weigh_block(backend, stacks, layout, in_place(backend, as_numbers(weights[samples])), is_dense)
+        for samples, stacks in blocks
+    )
+    return merge_in_turn(added, parts, lambda part: len(part.keys)), rows, columns
+
+
+def _closed(backend: Backend, rows: Axes, columns: Axes) -> tuple[Axes, Axes]:
+    """Two single rows lose their gaps if that may make their table dense."""
     most = most_dense_cells(backend, n := rows.values.shape[1])
     if n >= backend.shortest_closed and rows.span * columns.span > most:
         # The first samples may show that the table has to be sparse anyway.
         head = 4 * math.isqrt(most)
         if used_by_head(backend, rows, head) * used_by_head(backend, columns, head) <= most:
-            rows, columns = without_gaps(backend, rows), without_gaps(backend, columns)
-    return Contingency(count_tables(backend, rows, columns), rows, columns)
+            return without_gaps(backend, rows), without_gaps(backend, columns)
+    return rows, columns
 
 
 def most_dense_cells(backend: Backend, n: int) -> int:

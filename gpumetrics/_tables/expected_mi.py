@@ -27,6 +27,7 @@ class _Profile(NamedTuple):
 
 
 def chance(tables: Tables) -> list[Chance]:
+    tables.require_counts()
     observed = tables.get(entropies)
     given_sides = np.array(
         [2 * table + (h.true_given_pred <= h.pred_given_true) for table, h in enumerate(observed)]

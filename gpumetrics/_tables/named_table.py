@@ -1,15 +1,17 @@
 """One contingency table under the user's own labels, in a form that depends on nothing but the samples."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._backends import Array, Backend
+from .._backends import Array, Backend, cpu_backend
 from .._inputs.labeling import Labeling
+from .axes import Axes
 from .contingency import Contingency
 from .renumbering import ranked
 from .tables import Tables
 from .unions import united
+from .weighing import Weighed, add_cells
 
 
 class NamedTable(NamedTuple):
@@ -27,17 +29,42 @@ class NamedTable(NamedTuple):
     def on_host(self) -> "NamedTable":
         return self._replace(keys=Backend.to_host(self.keys), counts=Backend.to_host(self.counts))
 
-    def tables(self, backend: Backend, noise: object = None, true_noise: object = None) -> Tables:
+    def on(self, backend: Backend) -> "NamedTable":
+        return self._replace(keys=backend.asarray(self.keys), counts=backend.asarray(self.counts))
+
+    def tables(
+        self, backend: Backend, noise: object = None, true_noise: object = None, outside: Any = None
+    ) -> Tables:
         shape = max(1, self.shape[0]), max(1, self.shape[1])
-        lines = _position(self.classes, true_noise), _position(self.clusters, noise)
-        return Tables.single(backend, shape, self.counts, self.keys, lines)
+        lines = position_of(self.classes, true_noise), position_of(self.clusters, noise)
+        return Tables.single(backend, shape, self.counts, self.keys, lines, outside)
 
 
 def named_table(counted: Contingency, true: Labeling, pred: Labeling) -> NamedTable:
     tables, rows, columns = counted
-    backend, (keys, counts) = tables.backend, tables.occupied()
-    is_used = backend.to_host(tables.margins > 0)
-    classes, clusters = ranked(rows, is_used[: rows.span], true), ranked(columns, is_used[rows.span :], pred)
+    is_used = tables.backend.to_host(tables.margins > 0)
+    return _named(tables.backend, *tables.occupied(), is_used, (rows, true), (columns, pred))
+
+
+def named_weights(weighed: Weighed, rows: Axes, columns: Axes, true: Labeling, pred: Labeling) -> NamedTable:
+    is_used, (own_rows, own_columns) = (
+        np.zeros(rows.span + columns.span, bool),
+        split_keys(weighed.keys, columns.span),
+    )
+    is_used[own_rows] = is_used[rows.span :][own_columns] = True
+    return _named(cpu_backend(), weighed.keys, weighed.sums, is_used, (rows, true), (columns, pred))
+
+
+def _named(
+    backend: Backend,
+    keys: Array,
+    counts: Array,
+    is_used: np.ndarray,
+    true: tuple[Axes, Labeling],
+    pred: tuple[Axes, Labeling],
+) -> NamedTable:
+    height = true[0].span
+    classes, clusters = ranked(true[0], is_used[:height], true[1]), ranked(pred[0], is_used[height:], pred[1])
     if classes.ranks is not None or clusters.ranks is not None:
         ranks = (
             np.arange(len(side.values)) if side.ranks is None else side.ranks for side in (classes, clusters)
@@ -46,7 +73,7 @@ def named_table(counted: Contingency, true: Labeling, pred: Labeling) -> NamedTa
     if classes.is_reordered or clusters.is_reordered:
         order = backend.xp.argsort(keys)
         keys, counts = keys[order], counts[order]
-    return NamedTable(true.labels_of(classes.values), pred.labels_of(clusters.values), keys, counts)
+    return NamedTable(true[1].labels_of(classes.values), pred[1].labels_of(clusters.values), keys, counts)
 
 
 def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> NamedTable:
@@ -59,7 +86,7 @@ def add_tables(backend: Backend, first: NamedTable, second: NamedTable) -> Named
         if table.shape != (len(classes), len(clusters)):
             keys = _rekeyed(backend, keys, rows, columns, len(clusters))
         cells.append((keys, backend.asarray(table.counts)))
-    return NamedTable(classes, clusters, *backend.add_cells(*cells))
+    return NamedTable(classes, clusters, *add_cells(backend, *cells))
 
 
 def require_addable(first: NamedTable, second: NamedTable) -> None:
@@ -85,6 +112,6 @@ def _rekeyed(backend: Backend, keys: Array, row_ranks: Array, column_ranks: Arra
     return keys
 
 
-def _position(labels: np.ndarray, label: object) -> int:
+def position_of(labels: np.ndarray, label: object) -> int:
     found = Labeling(labels, labels).value_of(label)
     return -1 if found is None else found

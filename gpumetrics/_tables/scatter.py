@@ -7,6 +7,8 @@ import numpy as np
 
 from .._inputs.labeling import as_objects
 from .._pickles import public
+from .best_matches import totals
+from .tables import HostCells
 
 
 @public
@@ -19,19 +21,21 @@ class Scattered(NamedTuple):
     parts: dict[Hashable, int]  # These count its samples by their label on the other side, largest first.
 
 
+def strays_of(cells: HostCells, side: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the size of each of k classes, if `side` is 0, or clusters, and its strays. Noise has none."""
+    groups, parts, noises = cells[:2][side], cells[:2][1 - side], cells[3:]
+    sizes, largest = totals(groups, cells.counts, k), np.zeros(k, cells.counts.dtype)
+    np.maximum.at(largest, groups, np.where(parts == noises[1 - side], 1, cells.counts))
+    return sizes, (sizes - largest) * (np.arange(k) != noises[side])
+
+
 def most_scattered(
-    groups: np.ndarray,
-    parts: np.ndarray,
-    counts: np.ndarray,
-    are_singletons: np.ndarray,
-    labels: tuple[np.ndarray, np.ndarray],
-    limit: int,
+    table: HostCells, labels: tuple[np.ndarray, np.ndarray], side: int, limit: int
 ) -> list[Scattered]:
-    """Rank the groups, given the occupied cells as indexes into the two sides' `labels`. Ties go by label."""
-    sizes, largest = np.zeros((2, len(labels[0])), np.int64)
-    np.add.at(sizes, groups, counts)
-    np.maximum.at(largest, groups, np.where(are_singletons, 1, counts))
-    strays = sizes - largest
+    """Rank the classes, if `side` is 0, or the clusters. Ties go by label."""
+    groups, parts, counts = table[:2][side], table[:2][1 - side], table.counts
+    labels = labels[side], labels[1 - side]
+    sizes, strays = strays_of(table, side, len(labels[0]))
     worst = np.argsort(-strays, kind="stable")[: min(limit, np.count_nonzero(strays))]
     ranks = np.full(len(sizes), -1)
     ranks[worst] = np.arange(len(worst))

@@ -9,6 +9,8 @@ import numpy as np
 from .._backends import Array, Backend
 from .._backends.label_loops import SAMPLES, SPAN
 from .._inputs.clusterings import Clusterings
+from .._inputs.labeling import Labeling
+from .._inputs.weights import Weights
 from .._streaming.batching import batches
 from .._streaming.labels import is_in_place, is_streamed
 from .._streaming.stores import is_mapped
@@ -26,19 +28,25 @@ _TABLES_PER_PASS = 32  # The tables of unread labelings are all held until their
 
 
 def sweep_tables(
-    backend: Backend, truths: Clusterings, clusterings: Clusterings, pairs: np.ndarray, noise: Any
+    backend: Backend,
+    truths: Clusterings,
+    clusterings: Clusterings,
+    pairs: np.ndarray,
+    noise: Any,
+    true_noise: Any,
+    weights: Weights | None = None,
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     """Yield batches of tables with their rows in `pairs`, each of which indexes a truth and a clustering.
 
-    If both sides are the same object, the truths have noise too. A later table replaces an earlier one.
+    A later table replaces an earlier one.
     """
-    true_noise = noise if truths is clusterings else None
     if (
         len(pairs) == 1
+        or weights is not None
         or _is_streamed(backend, truths, len(truths.names))
         or _is_streamed(backend, clusterings, 1)
     ):
-        yield from _one_by_one(backend, truths, clusterings, pairs, noise, true_noise)
+        yield from _one_by_one(backend, truths, clusterings, pairs, weights, noise, true_noise)
         return
     rows = _truth_axes(backend, truths, true_noise, is_read_often=len(pairs) >= _WORTH_STACKING)
     stacks = (
@@ -58,6 +66,12 @@ def sweep_tables(
                 yield np.array([index]), table_of(backend, true, pred, noise, true_noise)
 
 
+def tables_per_pass(labelings: Sequence[Labeling], weights: Weights | None) -> int:
+    """Unread samples are read once for many tables, and any others have one table at a time."""
+    is_unread = any(each.is_unread for each in labelings) or (weights is not None and weights.is_unread)
+    return _TABLES_PER_PASS if is_unread else 1
+
+
 def _is_streamed(backend: Backend, clusterings: Clusterings, copies: int) -> bool:
     return any(
         is_streamed(backend, each, copies) for each in clusterings.labelings or [clusterings.labeling(0)]
@@ -65,19 +79,27 @@ def _is_streamed(backend: Backend, clusterings: Clusterings, copies: int) -> boo
 
 
 def _one_by_one(
-    backend: Backend, truths: Clusterings, clusterings: Clusterings, pairs: np.ndarray, *noises: Any
+    backend: Backend,
+    truths: Clusterings,
+    clusterings: Clusterings,
+    pairs: np.ndarray,
+    weights: Weights | None,
+    *noises: Any,
 ) -> Iterator[tuple[np.ndarray, Tables]]:
     sides = [truths] if truths is clusterings else [truths, clusterings]
     labelings = [side.labeling(index) for side in sides for index in range(len(side.names))]
     pairs = pairs + np.array([0, len(labelings) - len(clusterings.names)])
-    if not any(labeling.is_unread for labeling in labelings):
+    if tables_per_pass(labelings, weights) == 1:
         for index, (true, pred) in enumerate(pairs.tolist()):
-            yield np.array([index]), table_of(backend, labelings[true], labelings[pred], *noises)
+            yield (
+                np.array([index]),
+                table_of(backend, labelings[true], labelings[pred], noises[0], noises[1], weights),
+            )
         return
     for start in range(0, len(pairs), _TABLES_PER_PASS):
         needed, local = np.unique(pairs[start : start + _TABLES_PER_PASS], return_inverse=True)
         for index, table in enumerate(
-            named_tables(backend, [labelings[i] for i in needed], local.tolist()), start
+            named_tables(backend, [labelings[i] for i in needed], local.tolist(), weights).tables, start
         ):
             yield np.array([index]), table.tables(backend, *noises)
 

@@ -1,6 +1,7 @@
 """A batch of contingency tables, and the sums over them that the label scores are made of."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,25 @@ from .._backends.label_loops import Cells, single_layout
 from .._caching import Memo
 
 FEW_SIZES = 2**12  # So many cluster sizes go to the host as they are, and more are tallied first.
+NEEDS_COUNTS = "pairs, AMI and noise need whole weights, so scale sample_weight up and round it"
+
+
+class HostCells(NamedTuple):
+    """The occupied cells of one table, in order of row and then of column."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    counts: np.ndarray
+    noise_row: int
+    noise_column: int
 
 
 class Tables(Memo):
     """Rows are true classes and columns are predicted clusters. Noise samples count as singletons."""
+
+    # The counts then stand for sums of weights, in a unit of about 2**-60 of their total.
+    is_fractional = False
+    outside: Any = None  # Under missing="outside", each cluster has so many more samples. It is on the host.
 
     def __init__(self, backend: Backend, cells: Cells) -> None:
         self.backend = backend
@@ -29,6 +45,7 @@ class Tables(Memo):
         counts: Array,
         keys: Array = None,
         noise: tuple[int, int] = (-1, -1),
+        outside: Any = None,
     ) -> "Tables":
         """Build one table from its counts, and their keys unless it is dense.
 
@@ -36,7 +53,28 @@ class Tables(Memo):
         """
         layout = single_layout((0, 0, shape[0], noise[0]), (0, 0, shape[1], noise[1]), len(counts))
         keys = None if keys is None else backend.asarray(keys)
-        return cls(backend, Cells(layout, backend.asarray(counts), keys))
+        if is_fractional := counts.dtype.kind == "f" or (outside is not None and outside.dtype.kind == "f"):
+            counts = backend.to_host(counts)
+            shift = 60 - math.frexp(counts.sum())[1]
+            counts = np.ceil(np.ldexp(counts.astype(np.float64), shift)).astype(np.int64)
+            outside = None if outside is None else np.ldexp(outside.astype(np.float64), shift)
+        tables = cls(backend, Cells(layout, backend.asarray(counts), keys))
+        tables.is_fractional, tables.outside = is_fractional, outside
+        return tables
+
+    def require_counts(self) -> None:
+        if self.is_fractional:
+            raise ValueError(f"This score is undefined here: {NEEDS_COUNTS}.")
+
+    def on_host(self) -> "HostCells":
+        """Return the occupied cells of a single table."""
+        (keys, counts), layout = map(self.backend.to_host, self.occupied()), self.cells.layout[0]
+        return HostCells(
+            *np.divmod(keys, layout[field.WIDTH]),
+            counts,
+            layout.item(field.NOISE_ROW),
+            layout.item(field.NOISE_COLUMN),
+        )
 
     def total(self, which: int) -> np.ndarray:
         """Return one of the totals that `label_loops` names, for each table."""
@@ -67,11 +105,24 @@ class PairCounts(NamedTuple):
 
 
 def pair_counts(tables: Tables) -> list[PairCounts]:
+    tables.require_counts()
     counts = [
         PairCounts(n * (n - 1), in_both, in_true, in_pred)
         for n, _, _, in_both, in_true, in_pred, _, _ in tables.totals.tolist()
     ]
-    return [pairs if pairs.total < 2**64 else _recounted(tables, i, pairs) for i, pairs in enumerate(counts)]
+    counts = [
+        pairs if pairs.total < 2**64 else _recounted(tables, i, pairs) for i, pairs in enumerate(counts)
+    ]
+    if tables.outside is None:
+        return counts
+    # Each labelled sample of a cluster is also linked to each of its samples from outside.
+    labelled = tables.backend.to_host(tables.margins)[-len(tables.outside) :]
+    dtype = np.int64 if int(labelled.sum()) * int(tables.outside.max()) < 2**63 else object
+    return [
+        counts[0]._replace(
+            in_pred=counts[0].in_pred + int(labelled.astype(dtype) @ tables.outside.astype(dtype))
+        )
+    ]
 
 
 def _recounted(tables: Tables, index: int, wrapped: PairCounts) -> PairCounts:
@@ -137,6 +188,16 @@ def entropy_of(backend: Backend, sizes: Array) -> float:
 
 
 def bcubed(tables: Tables) -> list[BCubed]:
+    means = _bcubed_of_cells(tables)
+    if tables.outside is None or not (n := tables.totals.item(0, field.SAMPLES)):
+        return means
+    rows, columns, counts, noise_row, noise_column = tables.on_host()
+    sizes = np.bincount(columns, counts) + tables.outside
+    shares = np.where(columns == noise_column, 1.0, np.where(rows == noise_row, 1.0, counts) / sizes[columns])
+    return [means[0]._replace(precision=min(1.0, float((shares * counts).sum()) / n))]
+
+
+def _bcubed_of_cells(tables: Tables) -> list[BCubed]:
     # The mean over a table without samples is 0, and no other can be.
     return [
         BCubed(means[field.Z_OVER_B] or 1.0, means[field.Z_OVER_A] or 1.0)

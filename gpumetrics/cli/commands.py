@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -13,7 +13,7 @@ import gpumetrics as gm
 from .._scores.catalog import CATALOG, LABEL_SCORES, find_score
 from . import options
 from .options import Format, Missing, Reading
-from .output import print_label_notes, print_matching, print_scores
+from .output import changes_of, print_label_notes, print_matching, print_scores
 
 if TYPE_CHECKING:
     from .readers.samples import Samples
@@ -32,6 +32,9 @@ def compare(
     runs: options.ManyRuns,
     scores: options.Scores = None,
     noise: options.Noise = None,
+    noise_true: options.NoiseTrue = None,
+    no_noise_true: options.NoNoiseTrue = False,
+    ignore: options.Ignore = None,
     missing: options.MissingOption = Missing.refuse,
     changes: options.Changes = 0,
     form: options.FormatOption = Format.table,
@@ -39,6 +42,7 @@ def compare(
     by_position: options.ByPosition = False,
     true: options.TrueColumn = None,
     pred: options.Pred = None,
+    weights: options.Weights = None,
     labels: options.LabelsOption = None,
     header: options.Header = None,
     na: options.Na = None,
@@ -55,8 +59,12 @@ def compare(
         true=true,
         pred=pred or [],
         labels=labels,
-        drops_missing=missing is Missing.drop,
+        drops_missing=missing is not Missing.refuse,
+        is_outside=missing is Missing.outside,
         noise=noise,
+        noise_true=noise_true,
+        ignore=ignore,
+        weights=weights,
         na=na,
         header=header,
         delimiter=_one_character(delimiter),
@@ -71,12 +79,10 @@ def compare(
             f"{samples.path}:{name}" if uses[name] > 1 else name: column
             for name, column in samples.clusterings.items()
         }
-        results.append(
-            gm.evaluate(clusterings, None, samples.truth, names, missing=missing.value, noise=noise)
-        )
+        given = _options(reading, samples, missing, no_noise_true)
+        results.append(gm.evaluate(clusterings, None, samples.truth, names, **given))
         for name, column in clusterings.items() if changes else ():
-            comparison = gm.compare(samples.truth, column, missing.value, noise)
-            worst[name] = {"splits": comparison.splits(changes), "merges": comparison.merges(changes)}
+            worst[name] = changes_of(gm.compare(samples.truth, column, **given), changes)
     print_scores(_combined(results, files), form, worst)
 
 
@@ -89,6 +95,9 @@ def evaluate(
     scores: options.Scores = None,
     tolerance: options.Tolerance = None,
     noise: options.Noise = None,
+    noise_true: options.NoiseTrue = None,
+    no_noise_true: options.NoNoiseTrue = False,
+    ignore: options.Ignore = None,
     missing: options.MissingOption = Missing.refuse,
     plot: options.Plot = None,
     form: options.FormatOption = Format.table,
@@ -96,6 +105,7 @@ def evaluate(
     by_position: options.ByPosition = False,
     true: options.TrueColumn = None,
     pred: options.Pred = None,
+    weights: options.Weights = None,
     coordinates: options.Coordinates = None,
     labels: options.LabelsOption = None,
     header: options.Header = None,
@@ -109,6 +119,8 @@ def evaluate(
         needy := "--true" if true else next(filter(LABEL_SCORES.__contains__, names or ()), "")
     ):
         raise ValueError(f"{needy} needs true labels. Pass their file with --truth.")
+    if truth is None and (missing is Missing.outside or not (ignore is noise_true is None)):
+        raise ValueError("--ignore, --noise-true and --missing outside need true labels. Pass --truth.")
     if tolerance is not None and not tolerance > 0:
         raise ValueError(f"--tolerance must be a number above 0, not {tolerance:g}.")
     if plot is not None:
@@ -119,8 +131,12 @@ def evaluate(
         true=true,
         pred=pred or [],
         labels=labels,
-        drops_missing=missing is Missing.drop,
+        drops_missing=missing is not Missing.refuse,
+        is_outside=missing is Missing.outside,
         noise=noise,
+        noise_true=noise_true,
+        ignore=ignore,
+        weights=weights,
         na=na,
         header=header,
         delimiter=_one_character(delimiter),
@@ -131,15 +147,15 @@ def evaluate(
         has_distances=metric == "precomputed",
     )
     [samples] = _read(reading, [runs], truth, points)
+    given = _options(reading, samples, missing, no_noise_true)
     result = gm.evaluate(
         samples.clusterings,
         samples.X,
         samples.truth,
         names,
         metric,
-        missing.value,
-        noise,
         tolerance=tolerance,
+        **given,
     )
     result = _combined([result], [samples])
     print_scores(result, form, {})
@@ -167,8 +183,23 @@ def _read(
     pool.shutdown(wait=False)
     files = read_files(reading, runs, truth, points)
     print_matching(files)
-    print_label_notes(files, reading.noise)
+    print_label_notes(files, reading)
     return files
+
+
+def _options(reading: Reading, samples: "Samples", missing: Missing, no_noise_true: bool) -> dict[str, Any]:
+    """Return the keywords that `evaluate` and `compare` share."""
+    noise, noise_true, truth = reading.noise, reading.noise_true, samples.truth
+    if no_noise_true and noise_true is not None:
+        raise ValueError("--no-noise-true contradicts --noise-true. Pass one of them.")
+    is_unsaid = not no_noise_true and noise_true is None and noise not in (None, reading.ignore)
+    if is_unsaid and truth is not None and truth.dictionary_decode().index(noise).as_py() >= 0:
+        raise ValueError(
+            f"The truth holds the noise label {noise!r} too. Pass --noise-true {noise} if each such sample "
+            "is a class of its own, or --no-noise-true if they are one class."
+        )
+    labels = {"noise": noise, "noise_true": noise_true, "ignore": reading.ignore}
+    return labels | {"missing": missing.value, "sample_weight": samples.weights}
 
 
 def _combined(results: "list[gm.Evaluation]", files: "Iterable[Samples]") -> "gm.Evaluation":
@@ -176,7 +207,7 @@ def _combined(results: "list[gm.Evaluation]", files: "Iterable[Samples]") -> "gm
     import numpy as np
 
     values = {column: np.concatenate([result[column] for result in results]) for column in results[0].columns}
-    values["coverage"] *= [samples.match.share for samples in files for _ in samples.clusterings]
+    values["coverage"] *= [samples.share for samples in files for _ in samples.clusterings]
     reasons = {name: why for result in results for name, why in result.reasons.items()}
     return gm.Evaluation([name for result in results for name in result.names], values, reasons)
 

@@ -21,6 +21,7 @@ class Format(StrEnum):
 class Missing(StrEnum):
     refuse = "raise"
     drop = "drop"
+    outside = "outside"
 
 
 class Labels(StrEnum):
@@ -44,15 +45,23 @@ class Reading(NamedTuple):
     encoding: str
     coordinates: list[str] | None = None
     has_distances: bool = False  # The points are a square matrix of distances.
+    weights: str | None = None
+    noise_true: str | None = None
+    ignore: str | None = None
+    is_outside: bool = False
 
     @property
     def named_columns(self) -> dict[str, str]:
         """The keys are case-folded, since one export has "id" where the other has "ID"."""
-        return {name.casefold(): name for name in (*self.on, self.true, *self.pred) if name}
+        return {name.casefold(): name for name in (*self.on, self.true, self.weights, *self.pred) if name}
+
+    @property
+    def special_labels(self) -> list[str]:
+        return [label for label in (self.noise, self.noise_true, self.ignore) if label is not None]
 
     @property
     def missing_words(self) -> set[str]:
-        return {"", *(MISSING_WORDS if self.na is None else self.na)} - {self.noise}
+        return {"", *(MISSING_WORDS if self.na is None else self.na)} - set(self.special_labels)
 
 
 def _option(metavar: str, help: str, panel: str | None = None) -> object:
@@ -70,9 +79,14 @@ Metric = Annotated[str, _option("M", "euclidean (the default), cosine, manhattan
 Scores = Annotated[str | None, _option("A,B", "The scores to compute, such as ari,nmi or silhouette,dunn.")]
 Tolerance = Annotated[float | None, _option("T", "Estimate the silhouette to within this, such as 0.001.")]
 Noise = Annotated[str | None, _option("LABEL", "The predicted label that means no cluster, such as -1.")]
+NoiseTrue = Annotated[str | None, _option("LABEL", "The true label whose samples are each a class.")]
+NoNoiseTrue = Annotated[bool, Option("--no-noise-true", help="The truth has no noise, whatever its labels.")]
+Ignore = Annotated[str | None, _option("LABEL", "The true label of a background, which is left out.")]
 Changes = Annotated[int, Option(metavar="N", min=0, help="List the N worst splits and merges as well.")]
 Plot = Annotated[Path | None, _option("FILE", "Draw the scores into this .png, .svg or .pdf file.")]
-MissingOption = Annotated[Missing, Option(help="Refuse samples without a label, or leave them out.")]
+MissingOption = Annotated[
+    Missing, Option(help="Refuse unlabelled samples, drop them, or keep them in their cluster.")
+]
 FormatOption = Annotated[Format, Option("--format", help="How to print the scores.")]
 
 On = Annotated[
@@ -89,6 +103,7 @@ LabelsOption = Annotated[
     Labels | None, Option(help="Whether 2 and 2.0 are two labels or one.", rich_help_panel=_COLUMNS)
 ]
 TrueColumn = Annotated[str | None, _option("COL", "The column of true labels, among several.", _COLUMNS)]
+Weights = Annotated[str | None, _option("COL", "The column of sample weights, in any file.", _COLUMNS)]
 Pred = Annotated[list[str] | None, _option("COL", "Score only this column of RUNS. Repeatable.", _COLUMNS)]
 
 Header = Annotated[

@@ -4,26 +4,40 @@ import csv
 import json
 import math
 import sys
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import gpumetrics as gm
 
-from .._tables.scatter import Scattered
+from .._tables.scatter import Scattered, strays_of
 from .._text import printable
-from .options import Format
+from .options import Format, Reading
 from .terminal import listed, note
 
 if TYPE_CHECKING:
     from .readers.matching import Match
     from .readers.samples import Samples
 
-# Each clustering maps to its worst "splits" and "merges".
-Changes: TypeAlias = dict[str, dict[str, list[Scattered]]]
+
+class Change(NamedTuple):
+    worst: list[Scattered]
+    total: int  # So many groups are scattered.
+    strays: float  # They have so many samples outside their largest parts.
+
+
+Changes: TypeAlias = dict[str, dict[str, Change]]  # Each clustering maps to its "splits" and "merges".
 
 _TITLES = {"splits": "true classes that it splits", "merges": "clusters that merge true classes"}
 _MOST_PARTS = 5
 _MOST_PROOFREAD = 1000  # Only so many distinct labels are compared.
 _FORMULA_STARTS = tuple("=+-@")
+
+
+def changes_of(comparison: "gm.Comparison", limit: int) -> dict[str, Change]:
+    changes = {}
+    for side, (kind, worst) in enumerate({"splits": comparison.splits, "merges": comparison.merges}.items()):
+        _, strays = strays_of(comparison._cells(), side, len(comparison._labels[side]))
+        changes[kind] = Change(worst(limit), int((strays > 0).sum()), strays.sum().item())
+    return changes
 
 
 def print_matching(files: "list[Samples]") -> None:
@@ -51,10 +65,15 @@ def _matching(match: "Match") -> str:
     return f"matched {n_rows:,} rows {', '.join(how)}{ids}"
 
 
-def print_label_notes(files: "list[Samples]", noise: str | None) -> None:
+def print_label_notes(files: "list[Samples]", reading: Reading) -> None:
     """These facts leave no doubt about what is scored, but they can point to a typing mistake."""
     clusterings = [pair for samples in files for pair in samples.clusterings.items()]
-    if noise is not None and all(column.dictionary.index(noise).as_py() < 0 for _, column in clusterings):
+    for option, label in ("--noise-true", reading.noise_true), ("--ignore", reading.ignore):
+        if label is not None and files[0].truth and files[0].truth.dictionary.index(label).as_py() < 0:
+            note(f"{option}: the truth has no label {label!r}.")
+    if (noise := reading.noise) is not None and all(
+        column.dictionary.index(noise).as_py() < 0 for _, column in clusterings
+    ):
         note(f"--noise: no clustering has the label {noise!r}.")
     subjects = [(f"column {name!r}", column) for name, column in clusterings]
     for subject, column in [("the truth", files[0].truth), *subjects] if files[0].truth else subjects:
@@ -86,16 +105,23 @@ def print_scores(result: "gm.Evaluation", form: Format, changes: Changes) -> Non
 
 def _print_changes(changes: Changes) -> None:
     for name, kinds in changes.items():
-        for kind, groups in kinds.items():
-            print(f"\n{printable(name)}: {_TITLES[kind]}{'' if groups else ': none'}")
+        for kind, (groups, total, strays) in kinds.items():
+            totals = f"{total:,}; stray samples: {_amount(strays)}" if total else "none"
+            print(f"\n{printable(name)}: {_TITLES[kind]}: {totals}")
             labels = [printable(group.label) for group in groups]
             width = max(map(len, labels), default=0)
             for label, group in zip(labels, groups, strict=True):
-                print(f"  {label:{width}}  {group.size:,} samples: {_parts(group)}")
+                print(f"  {label:{width}}  {_amount(group.size)} samples: {_parts(group)}")
+
+
+def _amount(samples: float) -> str:
+    return f"{samples:,}" if isinstance(samples, int) else f"{samples:,.6g}"
 
 
 def _parts(group: Scattered) -> str:
-    shown = [f"{count:,} in {printable(label)}" for label, count in list(group.parts.items())[:_MOST_PARTS]]
+    shown = [
+        f"{_amount(count)} in {printable(label)}" for label, count in list(group.parts.items())[:_MOST_PARTS]
+    ]
     others = len(group.parts) - len(shown)
     return ", ".join(shown) + (f", the rest in {others:,} more" if others else "")
 
@@ -103,10 +129,18 @@ def _parts(group: Scattered) -> str:
 def _print_json(rows: dict[str, dict[str, float]], changes: Changes) -> None:
     document = {
         name: {score: _json_number(value) for score, value in scores.items()}
-        | {kind: [group._asdict() for group in groups] for kind, groups in changes.get(name, {}).items()}
+        | {key: value for pair in changes.get(name, {}).items() for key, value in _json_change(*pair).items()}
         for name, scores in rows.items()
     }
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def _json_change(kind: str, change: Change) -> dict[str, object]:
+    return {
+        kind: [group._asdict() for group in change.worst],
+        f"n_{kind}": change.total,
+        f"{kind}_strays": change.strays,
+    }
 
 
 def _json_number(value: float) -> object:

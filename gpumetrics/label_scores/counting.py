@@ -2,6 +2,7 @@
 
 from .._backends import BackendName
 from .._inputs.labels import Labels
+from .._inputs.weights import SampleWeight
 from .._scores import pairs
 from .._scores.catalog import CATALOG
 from .._tables.tables import pair_counts
@@ -9,7 +10,12 @@ from ._call import of_labels
 
 
 def rand_score(
-    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """The share of pairs of samples that are together in both labelings, or apart in both.
 
@@ -19,6 +25,8 @@ def rand_score(
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. These must be whole.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -39,11 +47,16 @@ def rand_score(
     >>> round(gm.rand_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.6667
     """
-    return pairs.rand(of_labels(pair_counts, labels_true, labels_pred, progress, backend))
+    return pairs.rand(of_labels(pair_counts, labels_true, labels_pred, sample_weight, progress, backend))
 
 
 def adjusted_rand_score(
-    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """ARI: (RI - E[RI]) / (1 - E[RI]), for the Rand index RI.
 
@@ -53,6 +66,8 @@ def adjusted_rand_score(
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. These must be whole.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -73,11 +88,18 @@ def adjusted_rand_score(
     >>> round(gm.adjusted_rand_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.2424
     """
-    return pairs.adjusted_rand(of_labels(pair_counts, labels_true, labels_pred, progress, backend))
+    return pairs.adjusted_rand(
+        of_labels(pair_counts, labels_true, labels_pred, sample_weight, progress, backend)
+    )
 
 
 def pair_jaccard_score(
-    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """The pairs of samples that are together in both labelings, over those together in either.
 
@@ -87,6 +109,8 @@ def pair_jaccard_score(
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. These must be whole.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -108,11 +132,16 @@ def pair_jaccard_score(
     >>> round(gm.pair_jaccard_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.2857
     """
-    return pairs.jaccard(of_labels(pair_counts, labels_true, labels_pred, progress, backend))
+    return pairs.jaccard(of_labels(pair_counts, labels_true, labels_pred, sample_weight, progress, backend))
 
 
 def fowlkes_mallows_score(
-    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """The geometric mean of the precision and the recall of pairs that are put together.
 
@@ -120,6 +149,8 @@ def fowlkes_mallows_score(
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. These must be whole.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -140,11 +171,18 @@ def fowlkes_mallows_score(
     >>> round(gm.fowlkes_mallows_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.4714
     """
-    return pairs.fowlkes_mallows(of_labels(pair_counts, labels_true, labels_pred, progress, backend))
+    return pairs.fowlkes_mallows(
+        of_labels(pair_counts, labels_true, labels_pred, sample_weight, progress, backend)
+    )
 
 
 def purity_score(
-    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """The share of samples that belong to the largest true class of their predicted cluster.
 
@@ -154,6 +192,8 @@ def purity_score(
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -174,4 +214,4 @@ def purity_score(
     >>> round(gm.purity_score([0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1]), 4)
     0.6667
     """
-    return of_labels(CATALOG["purity"].of, labels_true, labels_pred, progress, backend)
+    return of_labels(CATALOG["purity"].of, labels_true, labels_pred, sample_weight, progress, backend)

@@ -5,6 +5,7 @@ from typing import Any
 from .._backends import BackendName
 from .._backends.label_loops import SAMPLES
 from .._inputs.labels import Labels, read_labels
+from .._inputs.weights import SampleWeight, read_weights
 from .._scores import information
 from .._tables.counting import cluster_sizes
 from .._tables.expected_mi import Chance, chance
@@ -13,7 +14,12 @@ from ._call import backend_for, of_labels, of_table
 
 
 def entropy(
-    labels: Labels, *, base: float | None = None, progress: bool | None = None, backend: BackendName = None
+    labels: Labels,
+    *,
+    base: float | None = None,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """The entropy of a labeling: -Σ p log p over the shares p of its clusters.
 
@@ -23,6 +29,8 @@ def entropy(
         The cluster of each sample.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -45,8 +53,9 @@ def entropy(
     """
     unit = information.nats_per_unit(base)
     labeling = read_labels(labels, "labels")
-    with backend_for(backend, progress, labeling) as chosen:
-        return entropy_of(chosen, cluster_sizes(chosen, labeling)) / unit
+    weights = read_weights(sample_weight, len(labeling), labels=labels)
+    with backend_for(backend, progress, labeling, weights) as chosen:
+        return entropy_of(chosen, cluster_sizes(chosen, labeling, weights)) / unit
 
 
 def joint_entropy(
@@ -54,6 +63,7 @@ def joint_entropy(
     labels_pred: Labels,
     *,
     base: float | None = None,
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
@@ -65,6 +75,8 @@ def joint_entropy(
         The known class and the predicted cluster of each sample.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -86,7 +98,12 @@ def joint_entropy(
     2.0
     """
     unit = information.nats_per_unit(base)
-    return information.joint_entropy(of_labels(entropies, labels_true, labels_pred, progress, backend)) / unit
+    return (
+        information.joint_entropy(
+            of_labels(entropies, labels_true, labels_pred, sample_weight, progress, backend)
+        )
+        / unit
+    )
 
 
 def conditional_entropy(
@@ -94,6 +111,7 @@ def conditional_entropy(
     labels_pred: Labels,
     *,
     base: float | None = None,
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
@@ -105,6 +123,8 @@ def conditional_entropy(
         The known class and the predicted cluster of each sample.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -126,7 +146,10 @@ def conditional_entropy(
     0.6365
     """
     unit = information.nats_per_unit(base)
-    return of_labels(entropies, labels_true, labels_pred, progress, backend).true_given_pred / unit
+    return (
+        of_labels(entropies, labels_true, labels_pred, sample_weight, progress, backend).true_given_pred
+        / unit
+    )
 
 
 def variation_of_information(
@@ -134,6 +157,7 @@ def variation_of_information(
     labels_pred: Labels,
     *,
     base: float | None = None,
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
@@ -147,6 +171,8 @@ def variation_of_information(
         The known class and the predicted cluster of each sample.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -170,7 +196,7 @@ def variation_of_information(
     unit = information.nats_per_unit(base)
     return (
         information.variation_of_information(
-            of_labels(entropies, labels_true, labels_pred, progress, backend)
+            of_labels(entropies, labels_true, labels_pred, sample_weight, progress, backend)
         )
         / unit
     )
@@ -182,6 +208,7 @@ def mutual_info_score(
     *,
     contingency: Any = None,
     base: float | None = None,
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
@@ -197,6 +224,8 @@ def mutual_info_score(
         A table of counts to use instead. The labels are then ignored, and may be None.
     base : float, default=e
         The base of the logarithm; 2 gives bits.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -220,10 +249,14 @@ def mutual_info_score(
     1.0
     """
     unit = information.nats_per_unit(base)
+    if contingency is not None and sample_weight is not None:
+        raise ValueError("sample_weight cannot apply to a contingency table. Pass it to contingency_matrix.")
     if contingency is not None:
         return information.mutual_information(of_table(entropies, contingency, progress, backend)) / unit
     return (
-        information.mutual_information(of_labels(entropies, labels_true, labels_pred, progress, backend))
+        information.mutual_information(
+            of_labels(entropies, labels_true, labels_pred, sample_weight, progress, backend)
+        )
         / unit
     )
 

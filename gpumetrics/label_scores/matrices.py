@@ -12,6 +12,7 @@ from .._backends import Array, Backend, BackendName, imported
 from .._backends.label_loops import ROWS
 from .._inputs.labeling import Labeling
 from .._inputs.labels import Labels, read_label_pair
+from .._inputs.weights import SampleWeight, read_weights
 from .._scores import pairs
 from .._streaming.labels import is_streamed
 from .._tables.contingency import Contingency
@@ -28,6 +29,7 @@ def contingency_matrix(
     eps: float | None = None,
     sparse: bool = False,
     dtype: DTypeLike = np.int64,
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> Any:
@@ -42,7 +44,9 @@ def contingency_matrix(
     sparse : bool, default=False
         Return a SciPy CSR matrix, whose memory grows only with the occupied cells.
     dtype : dtype, default=numpy.int64
-        The type of the counts.
+        The type of the counts. Under fractional weights the default becomes float64.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -64,10 +68,13 @@ def contingency_matrix(
     if eps is not None and not (isinstance(eps, Real) and 0 <= eps < math.inf):
         raise ValueError(f"eps must be a finite number, 0 or more, not {eps!r}.")
     true, pred = read_label_pair(labels_true, labels_pred)
+    weights = read_weights(sample_weight, len(true), labels_true=labels_true, labels_pred=labels_pred)
 
     def count(chosen: Backend) -> Any:
-        if is_streamed(chosen, true) or is_streamed(chosen, pred):
-            [table] = named_tables(chosen, [true, pred])
+        nonlocal dtype
+        if weights is not None or is_streamed(chosen, true) or is_streamed(chosen, pred):
+            [table], _ = named_tables(chosen, [true, pred], weights=weights)
+            dtype = np.float64 if table.counts.dtype.kind == "f" and np.dtype(dtype) == np.int64 else dtype
         else:
             counted = contingency(chosen, true, pred)
             if eps is None and not sparse and np.dtype(dtype) == np.int64 and _is_matrix(counted, true, pred):
@@ -78,14 +85,19 @@ def contingency_matrix(
             return _sparse(table.on_host(), dtype)
         if chosen.input_device is None:
             return _dense(np, table.on_host(), dtype, eps)
-        return chosen.deliver(_dense(chosen.xp, table, dtype, eps))
+        return chosen.deliver(_dense(chosen.xp, table.on(chosen), dtype, eps))
 
-    with backend_for(backend, progress, true, pred) as chosen:
+    with backend_for(backend, progress, true, pred, weights) as chosen:
         return count(chosen)
 
 
 def pair_confusion_matrix(
-    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> Array:
     """Ordered pairs of samples, by whether each labeling puts them together.
 
@@ -95,6 +107,8 @@ def pair_confusion_matrix(
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. These must be whole.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -122,7 +136,7 @@ def pair_confusion_matrix(
             return [np.array(pairs.confusion(counts), object)]
         return [tables.backend.deliver(np.array(pairs.confusion(counts), np.int64))]
 
-    return of_labels(matrices, labels_true, labels_pred, progress, backend)
+    return of_labels(matrices, labels_true, labels_pred, sample_weight, progress, backend)
 
 
 def _is_matrix(counted: Contingency, true: Labeling, pred: Labeling) -> bool:
@@ -139,6 +153,8 @@ def _is_matrix(counted: Contingency, true: Labeling, pred: Labeling) -> bool:
 
 
 def _require_room(table: NamedTable, dtype: np.dtype) -> None:
+    if dtype.kind in "biu" and table.counts.dtype.kind == "f":
+        raise ValueError(f"dtype {dtype} cannot hold sums of fractional weights. Pass a float type.")
     if dtype.kind in "iu" and dtype.itemsize < 8 and len(table.counts):
         largest = int(table.counts.max())
         if largest > np.iinfo(dtype).max:

@@ -2,6 +2,7 @@
 
 from .._backends import BackendName
 from .._inputs.labels import Labels
+from .._inputs.weights import SampleWeight
 from .._scores import information
 from .._scores.information import AverageMethod
 from .._tables.expected_mi import chance
@@ -14,6 +15,7 @@ def normalized_mutual_info_score(
     labels_pred: Labels,
     *,
     average_method: AverageMethod = "arithmetic",
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
@@ -27,6 +29,8 @@ def normalized_mutual_info_score(
         The known class and the predicted cluster of each sample.
     average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean that is taken of the two entropies.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -48,7 +52,7 @@ def normalized_mutual_info_score(
     0.5158
     """
     information.check_average_method(average_method)
-    observed = of_labels(entropies, labels_true, labels_pred, progress, backend)
+    observed = of_labels(entropies, labels_true, labels_pred, sample_weight, progress, backend)
     return information.normalized_mutual_information(observed, average_method)
 
 
@@ -57,6 +61,7 @@ def adjusted_mutual_info_score(
     labels_pred: Labels,
     *,
     average_method: AverageMethod = "arithmetic",
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
@@ -71,6 +76,8 @@ def adjusted_mutual_info_score(
         The known class and the predicted cluster of each sample.
     average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean that is taken of the two entropies.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. These must be whole.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -92,12 +99,17 @@ def adjusted_mutual_info_score(
     0.2988
     """
     information.check_average_method(average_method)
-    expected = of_labels(chance, labels_true, labels_pred, progress, backend)
+    expected = of_labels(chance, labels_true, labels_pred, sample_weight, progress, backend)
     return information.adjusted_mutual_information(expected, average_method)
 
 
 def homogeneity_score(
-    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """How far each cluster holds only one class: 1 - H(true given pred) / H(true).
 
@@ -105,6 +117,8 @@ def homogeneity_score(
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -126,11 +140,18 @@ def homogeneity_score(
     >>> gm.homogeneity_score([0, 0, 1, 1], [0, 0, 1, 2])
     1.0
     """
-    return information.homogeneity(of_labels(entropies, labels_true, labels_pred, progress, backend))
+    return information.homogeneity(
+        of_labels(entropies, labels_true, labels_pred, sample_weight, progress, backend)
+    )
 
 
 def completeness_score(
-    labels_true: Labels, labels_pred: Labels, *, progress: bool | None = None, backend: BackendName = None
+    labels_true: Labels,
+    labels_pred: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    progress: bool | None = None,
+    backend: BackendName = None,
 ) -> float:
     """How far each class lies in only one cluster: 1 - H(pred given true) / H(pred).
 
@@ -138,6 +159,8 @@ def completeness_score(
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
         The known class and the predicted cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -159,7 +182,9 @@ def completeness_score(
     >>> gm.completeness_score([0, 0, 1, 2], [0, 0, 1, 1])
     1.0
     """
-    return information.completeness(of_labels(entropies, labels_true, labels_pred, progress, backend))
+    return information.completeness(
+        of_labels(entropies, labels_true, labels_pred, sample_weight, progress, backend)
+    )
 
 
 def v_measure_score(
@@ -167,6 +192,7 @@ def v_measure_score(
     labels_pred: Labels,
     *,
     beta: float = 1.0,
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> float:
@@ -180,6 +206,8 @@ def v_measure_score(
         The known class and the predicted cluster of each sample.
     beta : float, default=1.0
         How many times as much completeness weighs as homogeneity.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -202,7 +230,7 @@ def v_measure_score(
     0.5158
     """
     return homogeneity_completeness_v_measure(
-        labels_true, labels_pred, beta=beta, progress=progress, backend=backend
+        labels_true, labels_pred, beta=beta, sample_weight=sample_weight, progress=progress, backend=backend
     )[2]
 
 
@@ -211,6 +239,7 @@ def homogeneity_completeness_v_measure(
     labels_pred: Labels,
     *,
     beta: float = 1.0,
+    sample_weight: SampleWeight = None,
     progress: bool | None = None,
     backend: BackendName = None,
 ) -> tuple[float, float, float]:
@@ -222,6 +251,8 @@ def homogeneity_completeness_v_measure(
         The known class and the predicted cluster of each sample.
     beta : float, default=1.0
         How many times as much completeness weighs as homogeneity.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     progress : bool, optional
         Whether to show a bar. By default one appears after two seconds, on a terminal or in a notebook.
     backend : {"auto", "cpu", "cuda"}, optional
@@ -244,5 +275,5 @@ def homogeneity_completeness_v_measure(
     (0.0, 1.0, 0.0)
     """
     information.check_beta(beta)
-    h = of_labels(entropies, labels_true, labels_pred, progress, backend)
+    h = of_labels(entropies, labels_true, labels_pred, sample_weight, progress, backend)
     return information.homogeneity(h), information.completeness(h), information.v_measure(h, float(beta))

@@ -45,8 +45,8 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
         raise TypeError(f"result must come from gpumetrics.compare, but is a {type(result).__name__}.")
     if result.n_samples == 0:
         raise ValueError("result compares no samples, so there is nothing to draw.")
-    rows, columns, counts, is_noise = result._cells(0)
-    classes, clusters = result._table.classes, result._table.clusters
+    rows, columns, counts, _, noise_column = result._cells()
+    (classes, clusters), is_noise = result._labels, columns == noise_column
     ax = ax or new_axes()[0]
     is_named = has_room_for(ax.yaxis, len(classes))
     row_order = np.arange(len(classes)) if is_named else np.argsort(-np.bincount(rows, counts), kind="stable")
@@ -64,7 +64,7 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     _name_side(ax.yaxis, classes[row_order], "true class", "true classes, largest first")
     _name_side(ax.xaxis, clusters[column_order], "cluster", "clusters, by their main class")
     ax.set(xlim=(-0.5, len(clusters) - 0.5), ylim=(len(classes) - 0.5, -0.5))
-    _write_values(ax, image, "{:,.0f}")
+    _write_values(ax, image, "{:,.0f}" if counts.dtype.kind == "i" else "{:.3g}")
     return ax
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from .._backends import Array, BackendName, select_backend, thread_limit
-from .._geometry.clustered import ClusteredPoints
+from .._geometry.clustered import ClusteredPoints, RowWeights
 from .._geometry.distances.router import PointSet, workload
 from .._inputs.arrays import require_same_index
 from .._inputs.labeling import Labeling
@@ -12,8 +12,7 @@ from .._inputs.labels import Labels, read_labels, require_same_length
 from .._inputs.metrics import Metric
 from .._inputs.noise import check_noise
 from .._inputs.points import Points, read_points, whereabouts
-from .._scores.geometric import why_undefined
-from .._tables.renumbering import Partition, partition
+from .._inputs.weights import SampleWeight, Weights, read_weights
 
 Result = TypeVar("Result")
 
@@ -31,6 +30,7 @@ def of_points(
     compute: Callable[[ClusteredPoints], Result],
     X: Points,
     labels: Labels,
+    sample_weight: SampleWeight,
     metric: Metric | None,
     resources: Resources,
     noise: Any = None,
@@ -42,6 +42,7 @@ def of_points(
         points, labeling = read_points(X), read_labels(labels, "labels", noise=noise)
         require_same_length("X", points.shape[0], "labels", len(labeling))
         require_same_index(X=X, labels=labels)
+        weights = read_weights(sample_weight, len(labeling), X=X, labels=labels)
         if subset:
             points, labeling = subset(points, labeling)
         distance = metric or Metric("euclidean")
@@ -50,18 +51,20 @@ def of_points(
             resources.backend,
             whereabouts(points),
             labeling.values,
+            *([] if weights is None else [weights.values]),
             core_seconds=seconds,
             copy_bytes=size,
             working_memory=resources.working_memory,
             progress=resources.progress,
         ) as chosen:
-            # No local variable here may hold a device array, since running out of memory has to free them
-            # all.
-            return compute(_clustered(PointSet(chosen, points, distance), partition(chosen, labeling, noise)))
+            # No local variable here may hold a device array, since running out of memory has to free all.
+            return compute(_clustered(PointSet(chosen, points, distance), labeling, noise, weights))
 
 
-def _clustered(points: PointSet, clusters: Partition) -> ClusteredPoints:
-    groups = clusters.groups
-    if reason := why_undefined(len(groups.sizes), int(groups.starts[-1]), len(groups.codes)):
+def _clustered(points: PointSet, labeling: Labeling, noise: Any, weights: Weights | None) -> ClusteredPoints:
+    clustered = ClusteredPoints(
+        points, labeling, noise, None if weights is None else RowWeights.of(points.backend, weights)
+    )
+    if reason := clustered.why_undefined():
         raise ValueError(f"labels: {reason}.")
-    return ClusteredPoints(points, clusters, len(groups.codes))
+    return clustered

@@ -6,17 +6,24 @@ from .._backends import BackendName
 from .._inputs.labels import Labels
 from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points
+from .._inputs.weights import SampleWeight
 from .._scores.catalog import CATALOG
 from ._call import Resources, of_points
 
 
 def davies_bouldin_score(
-    X: Points, labels: Labels, *, backend: BackendName = None, progress: bool | None = None
+    X: Points,
+    labels: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
 ) -> float:
     """The mean similarity of each cluster to its most similar one, from 0 up; lower is better.
 
     The similarity of two clusters is the sum of their mean Euclidean distances from their centroids, over
-    the distance between those. It is infinite where two centroids coincide.
+    the distance between those. It is infinite where two centroids coincide. With `sample_weight`,
+    centroids and means are weighted.
 
     Examples
     --------
@@ -28,16 +35,24 @@ def davies_bouldin_score(
     ----------
     Davies and Bouldin (1979). A cluster separation measure.
     """
-    return of_points(CATALOG["davies_bouldin"].of_points, X, labels, None, Resources(backend, progress))
+    return of_points(
+        CATALOG["davies_bouldin"].of_points, X, labels, sample_weight, None, Resources(backend, progress)
+    )
 
 
 def calinski_harabasz_score(
-    X: Points, labels: Labels, *, backend: BackendName = None, progress: bool | None = None
+    X: Points,
+    labels: Labels,
+    *,
+    sample_weight: SampleWeight = None,
+    backend: BackendName = None,
+    progress: bool | None = None,
 ) -> float:
     """The variance between clusters over the variance within them, from 0 up; higher is better.
 
     Each sum of squares is divided by its degrees of freedom, k - 1 and n - k. Distinct clusters without
-    spread score infinity, and points that are all equal score 1.
+    spread score infinity, and points that are all equal score 1. With `sample_weight`, n is the total
+    weight, and must exceed k.
 
     Examples
     --------
@@ -49,7 +64,9 @@ def calinski_harabasz_score(
     ----------
     Caliński and Harabasz (1974). A dendrite method for cluster analysis.
     """
-    return of_points(CATALOG["calinski_harabasz"].of_points, X, labels, None, Resources(backend, progress))
+    return of_points(
+        CATALOG["calinski_harabasz"].of_points, X, labels, sample_weight, None, Resources(backend, progress)
+    )
 
 
 def dunn_score(
@@ -57,6 +74,7 @@ def dunn_score(
     labels: Labels,
     *,
     metric: MetricName = "euclidean",
+    sample_weight: SampleWeight = None,
     n_jobs: int | None = None,
     working_memory: float | None = None,
     backend: BackendName = None,
@@ -79,4 +97,6 @@ def dunn_score(
     Dunn (1974). Well-separated clusters and optimal fuzzy partitions.
     """
     resources = Resources(backend, progress, n_jobs, working_memory)
-    return of_points(CATALOG["dunn"].of_points, X, labels, read_metric(metric, kwds), resources)
+    return of_points(
+        CATALOG["dunn"].of_points, X, labels, sample_weight, read_metric(metric, kwds), resources
+    )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .._backends import Array, Backend, BackendName, select_backend
-from .._backends.groups import Groups
 from .._geometry.centroids import cluster_means
 from .._geometry.clustered import ClusteredPoints
 from .._geometry.scales import largest_of
@@ -19,6 +18,7 @@ from .._inputs.magnitudes import largest_magnitude
 from .._inputs.metrics import MetricName, read_metric
 from .._inputs.points import Points, has_few_bits, is_sparse, whereabouts
 from .._inputs.sampling import Seed, read_random_state, read_sampling
+from .._inputs.weights import SampleWeight
 from .._pickles import public, unversioned, versioned
 from .._streaming.rows import Rows, Step
 from .._streaming.stores import picked
@@ -33,7 +33,7 @@ class Silhouette:
 
     score: float  # This is the mean over all samples.
     samples: Array  # This is each sample's silhouette.
-    # This is the label of each sample's nearest other cluster, or for noise the noise label.
+    # This is the label of each sample's nearest other cluster, or for noise and a weight of 0 its own label.
     neighbors: Array
     by_cluster: dict[Any, float]  # This is the mean of each cluster, by label.
 
@@ -51,6 +51,7 @@ def silhouette_score(
     metric: MetricName = "euclidean",
     sample_size: int | None = None,
     random_state: Seed = None,
+    sample_weight: SampleWeight = None,
     n_jobs: int | None = None,
     working_memory: float | None = None,
     backend: BackendName = None,
@@ -74,6 +75,8 @@ def silhouette_score(
         precomputed. Other SciPy names and callables go through `scipy.spatial.distance.cdist`.
     sample_size, random_state : optional
         Score the same random subset that scikit-learn would. That is biased: see `estimate_silhouette`.
+    sample_weight : array-like of shape (n_samples,), optional
+        A finite weight of 0 or more for each sample. A whole one repeats the sample.
     n_jobs : int, optional
         CPU threads. By default, one for each core.
     working_memory : float, optional
@@ -96,6 +99,10 @@ def silhouette_score(
     Rousseeuw (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster analysis.
     """
     distance = read_metric(metric, kwds)
+    if sample_size is not None and sample_weight is not None:
+        raise ValueError(
+            "sample_size cannot go with sample_weight. Use estimate_silhouette, which takes weights."
+        )
 
     def subset(points: Array, labeling: Labeling) -> tuple[Array, Labeling]:
         rows = _sampled_rows(len(labeling), sample_size, random_state)
@@ -106,7 +113,13 @@ def silhouette_score(
 
     resources = Resources(backend, progress, n_jobs, working_memory)
     return of_points(
-        mean_silhouette, X, labels, distance, resources, subset=None if sample_size is None else subset
+        mean_silhouette,
+        X,
+        labels,
+        sample_weight,
+        distance,
+        resources,
+        subset=None if sample_size is None else subset,
     )
 
 
@@ -115,6 +128,7 @@ def silhouette_samples(
     labels: Labels,
     *,
     metric: MetricName = "euclidean",
+    sample_weight: SampleWeight = None,
     n_jobs: int | None = None,
     working_memory: float | None = None,
     backend: BackendName = None,
@@ -136,7 +150,7 @@ def silhouette_samples(
         return _samples(clustered, scorer(clustered)(None).values)
 
     resources = Resources(backend, progress, n_jobs, working_memory)
-    return of_points(compute, X, labels, read_metric(metric, kwds), resources)
+    return of_points(compute, X, labels, sample_weight, read_metric(metric, kwds), resources)
 
 
 def silhouette(
@@ -145,6 +159,7 @@ def silhouette(
     *,
     metric: MetricName = "euclidean",
     noise: Any = None,
+    sample_weight: SampleWeight = None,
     n_jobs: int | None = None,
     working_memory: float | None = None,
     backend: BackendName = None,
@@ -165,17 +180,21 @@ def silhouette(
     """
 
     def compute(clustered: ClusteredPoints) -> Silhouette:
-        (values, nearest), groups, names = scorer(clustered)(None), clustered.groups, clustered.clusters.names
+        (values, nearest), groups, names = (
+            scorer(clustered)(None),
+            clustered.accompanied,
+            clustered.clusters.names,
+        )
         means = groups.backend.to_host(cluster_means(values, groups.sorted()))
         return Silhouette(
-            float(values.sum()) / clustered.n_labelled,
+            clustered.mean(values),
             _samples(clustered, values),
-            _neighbors(groups.backend, groups, nearest, names, noise),
+            _neighbors(clustered, nearest, noise),
             dict(zip(as_objects(names), means.tolist(), strict=True)),
         )
 
     resources = Resources(backend, progress, n_jobs, working_memory)
-    return of_points(compute, X, labels, read_metric(metric, kwds), resources, noise)
+    return of_points(compute, X, labels, sample_weight, read_metric(metric, kwds), resources, noise)
 
 
 def estimate_silhouette(
@@ -186,6 +205,7 @@ def estimate_silhouette(
     tolerance: float = 0.005,
     random_state: Seed = 0,
     noise: Any = None,
+    sample_weight: SampleWeight = None,
     n_jobs: int | None = None,
     working_memory: float | None = None,
     backend: BackendName = None,
@@ -216,21 +236,24 @@ def estimate_silhouette(
         return estimate(clustered, *sampling)
 
     resources = Resources(backend, progress, n_jobs, working_memory)
-    return of_points(compute, X, labels, read_metric(metric, kwds), resources, noise)
+    return of_points(compute, X, labels, sample_weight, read_metric(metric, kwds), resources, noise)
 
 
 def _samples(clustered: ClusteredPoints, values: Array) -> Array:
     backend, X = clustered.backend, clustered.points.given
     samples = backend.xp.zeros(X.shape[0], np.float32 if has_few_bits(X.dtype) else np.float64)
-    samples[clustered.groups.order] = values
+    samples[clustered.accompanied.order] = values
     return backend.deliver(samples)
 
 
-def _neighbors(backend: Backend, groups: Groups, nearest: Array, names: np.ndarray, noise: Any) -> Array:
+def _neighbors(clustered: ClusteredPoints, nearest: Array, noise: Any) -> Array:
     """Return the label of each sample's nearest cluster. Labels that are no numbers stay on the host."""
-    codes = backend.xp.full(len(groups.codes), len(names), np.int32)
-    codes[groups.order] = nearest
-    if len(nearest) < len(codes):
+    backend, given, names = clustered.backend, clustered.given, clustered.given.names
+    if clustered.clusters is not given:
+        nearest = backend.asarray(clustered.clusters.values)[nearest]
+    codes = given.groups.codes.copy()
+    codes[clustered.accompanied.order] = nearest
+    if given.groups.starts[-1] < len(codes):  # The code of noise, -1, then takes the last name.
         names = np.append(names, np.array([noise], None if names.dtype.kind in "US" else names.dtype))
     if names.dtype.kind not in "biuf":
         return names[backend.to_host(codes)]

@@ -108,10 +108,10 @@ def test_one_file_may_hold_everything(command):
 def test_changes(command):
     command.write({"t.csv": "name\nann\nann\nann\nbob\nbob\n", "r.csv": "run\n1\n1\n2\n2\n2\n"})
     assert command.output("compare t.csv r.csv --changes 1").splitlines()[-5:] == [
-        "run: true classes that it splits",
+        "run: true classes that it splits: 1; stray samples: 1",
         "  ann  3 samples: 2 in 1, 1 in 2",
         "",
-        "run: clusters that merge true classes",
+        "run: clusters that merge true classes: 1; stray samples: 1",
         "  2  3 samples: 2 in bob, 1 in ann",
     ]
     merges = command.scores("compare t.csv r.csv --changes 1")["run"]["merges"]

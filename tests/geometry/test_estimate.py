@@ -73,7 +73,7 @@ def test_each_rows_interval_holds_its_silhouette(kind, dtype, to_host):
             if space.resolves(shortest):
                 assert ((lows < expected) & (expected < highs) & (lows <= values) & (values <= highs)).all()
                 assert_samples(
-                    to_host(from_sums(space.groups, space.groups.codes, means)[0].values), expected, dtype
+                    to_host(from_sums(space.groups, slice(None), means)[0].values), expected, dtype
                 )
 
 

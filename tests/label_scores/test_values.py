@@ -127,7 +127,7 @@ def test_a_csr_table_may_hold_zeros_repeats_and_any_order(backend, data, columns
 @pytest.mark.parametrize("count", [np.float32(1e-40), np.uint64(2**63), np.int8(-1), np.float64(2**64)])
 def test_a_table_holds_nothing_but_counts(backend, to_device, count):
     with pytest.raises(ValueError, match="must hold counts"):
-        gm.mutual_info_score(None, None, contingency=to_device(np.array([[3, count]], count.dtype)))
+        gm.expected_mutual_information(to_device(np.array([[3, count]], count.dtype)), 3)
 
 
 def test_repeated_entries_of_a_sparse_table_add_up_without_changing_it():
@@ -195,8 +195,8 @@ PAIR = [0, 0, 1], [0, 1, 1]
         (lambda: gm.mutual_info_score(None, None), TypeError, "labels_true"),
         (lambda: gm.mutual_info_score(None, None, contingency=[1, 2]), ValueError, "contingency.*2-D"),
         (lambda: gm.mutual_info_score(None, None, contingency=[[1, -2]]), ValueError, "whole numbers"),
-        (lambda: gm.mutual_info_score(None, None, contingency=[[0.5, 1]]), ValueError, "whole numbers"),
-        (lambda: gm.mutual_info_score(None, None, contingency=[[math.nan]]), ValueError, "whole numbers"),
+        (lambda: gm.expected_mutual_information([[0.5, 1]], 1.5), ValueError, "whole numbers"),
+        (lambda: gm.mutual_info_score(None, None, contingency=[[math.nan]]), ValueError, "0 or more"),
         (lambda: gm.mutual_info_score(None, None, contingency=[["a"]]), TypeError, "contingency"),
         (lambda: gm.mutual_info_score(None, None, contingency=[[2**62] * 2]), ValueError, "too many"),
         (lambda: gm.mutual_info_score(None, None, contingency=[[2**62] * 5]), ValueError, "too many"),

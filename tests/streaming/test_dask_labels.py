@@ -59,8 +59,8 @@ def test_every_function_takes_dask_arrays():
 )
 def test_chunks_of_every_dtype(encode):
     true, pred = encode(TRUE), encode(PRED)
-    found = gm.compare(uneven(true), even(pred), noise=pred[0])
-    assert_same_comparison(found, gm.compare(true, pred, noise=pred[0]))
+    found = gm.compare(uneven(true), even(pred), noise=pred[0], noise_true=None)
+    assert_same_comparison(found, gm.compare(true, pred, noise=pred[0], noise_true=None))
 
 
 def test_chunks_beside_labels_in_memory_and_chunks_without_labels(backend):

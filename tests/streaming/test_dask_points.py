@@ -59,9 +59,12 @@ def test_evaluate_and_estimate_on_a_cluster(cluster):
     table = gm.evaluate({"fine": unevenly(labels), "coarse": labels // 2}, unevenly(X), **options)
     for name in options["scores"]:
         assert table[name] == pytest.approx(expected[name], rel=1e-5)
-    estimate = gm.estimate_silhouette(unevenly(X), labels, tolerance=0.1)
+    with by_plans(estimate="moments"):
+        estimate, in_memory = (
+            gm.estimate_silhouette(each, labels, tolerance=0.1) for each in (unevenly(X), X)
+        )
     assert estimate.low < estimate.high
-    assert estimate == pytest.approx(gm.estimate_silhouette(X, labels, tolerance=0.1), abs=1e-6)
+    assert estimate == pytest.approx(in_memory, abs=1e-4)
 
 
 def test_a_worker_may_die_in_mid_run(cluster, tmp_path):

@@ -48,11 +48,11 @@ def test_maps_of_every_dtype(backend, mapped, monkeypatch, encode):
     true, pred = drifting(17_000)
     first, second = encode(true), encode(pred)
     noise = second[0]
-    expected = gm.compare(first, second, noise=noise, backend="cpu")
+    expected = gm.compare(first, second, noise=noise, noise_true=None, backend="cpu")
     table, entropy = gm.contingency_matrix(true, pred, backend="cpu"), gm.entropy(true, backend="cpu")
     monkeypatch.setenv("GPUMETRICS_MEMORY", "128KiB")
     first, second = mapped(first), mapped(second)
-    found = gm.compare(first, second, noise=noise)
+    found = gm.compare(first, second, noise=noise, noise_true=None)
     assert_scores(found.scores(), expected.scores())
     assert (found.mapping(), found.coverage) == (expected.mapping(), expected.coverage)
     assert gm.contingency_matrix(true, second).tolist() == table.tolist()

@@ -195,7 +195,7 @@ def test_labels_with_wide_gaps_still_get_a_dense_table(backend, monkeypatch):
     with select_backend(backend) as chosen:
         tables = contingency(chosen, read_labels(true, "true"), read_labels(pred, "pred"), noise=993).tables
         assert tables.cells.keys is None
-    assert gm.compare(true, pred, noise=993).coverage == np.mean(pred != 993)
+    assert gm.compare(true, pred, noise=993, noise_true=None).coverage == np.mean(pred != 993)
 
 
 @pytest.mark.parametrize("k", [5, 4000])

@@ -9,6 +9,7 @@ from gpumetrics._backends import select_backend
 from gpumetrics._backends.gpu import require_cupy
 from gpumetrics._inputs.clusterings import read_clusterings
 from gpumetrics._inputs.labels import read_labels
+from gpumetrics._inputs.truth import Rules
 from gpumetrics._scores.catalog import CATALOG, LABEL_SCORES
 from gpumetrics._scores.label_sweep import score_against_truth
 from gpumetrics._tables import axes
@@ -25,12 +26,14 @@ RUNS = np.array(
 def sweep(truth, clusterings, names=LABEL_SCORES, missing="raise", workspace=None, backend=None, **options):
     read, truth = read_clusterings(clusterings, missing), read_labels(truth, "labels_true", missing)
     with select_backend(backend, truth.values, *read.arrays, working_memory=workspace) as chosen:
-        return score_against_truth(chosen, truth, read, [CATALOG[name] for name in names], **options)
+        given = {"rules": Rules(options.pop("noise", None)), "weights": None, "refuses_missing": False}
+        given |= {"average_method": "arithmetic"} | options
+        return score_against_truth(chosen, truth, read, [CATALOG[name] for name in names], **given)
 
 
 def assert_like_single_calls(found, truth, clusterings, **options):
     for index, labels in enumerate(clusterings):
-        single = gm.compare(truth, labels, backend="cpu", **options)
+        single = gm.compare(truth, labels, backend="cpu", noise_true=None, **options)
         assert_scores(
             {name: values[index] for name, values in found.scores.items()}, single.scores(found.scores)
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..label_loops import COLUMN_LOW, COLUMN_SOURCE, FIRST_KEY, HEIGHT, ROW_LOW, ROW_SOURCE, WIDTH
 from .simd.jit import helper, tight_loop
-from .simd.scalars import prefetch
+from .simd.scalars import accumulate, prefetch
 
 BLOCK = 512  # The keys of this many samples are computed together.
 _COPIES = 4
@@ -171,3 +171,49 @@ def convert_to_whole(floats: np.ndarray, whole: np.ndarray) -> bool:
         whole[i] = converted
         changed |= np.float64(converted) != value
     return not changed
+
+
+def copies_of(cells: int) -> int:
+    return _COPIES if cells <= _MOST_COPIED else 1
+
+
+@tight_loop
+def sum_weights(
+    first: np.ndarray,
+    second: np.ndarray,
+    table: np.ndarray,
+    weights: np.ndarray,
+    keys: np.ndarray,
+    sums: np.ndarray,
+) -> tuple[float, int, int, int]:
+    """Add to the copies in `sums`. Return the total, and count negatives, fractions and the uncounted."""
+    total, negatives, fractions, outside, mask = 0.0, 0, 0, 0, len(sums) - 1
+    for at in range(0, len(first), BLOCK):
+        own = weights[at : at + BLOCK]
+        _write_keys(first[at : at + BLOCK], second[at : at + BLOCK], table, 0, keys)
+        for i in range(len(own)):
+            weight = np.float64(own[i])
+            total = accumulate(total, weight)
+            negatives += int(weight < 0)
+            fractions += int(weight != np.floor(weight))
+            outside += keys[i] < 0
+        for i in range(len(own)):
+            if i % _PER_LINE == 0:
+                prefetch(np.int64(first.ctypes.data) + (at + 2 * BLOCK + i) * first.itemsize)
+                prefetch(np.int64(second.ctypes.data) + (at + 2 * BLOCK + i) * second.itemsize)
+                prefetch(np.int64(weights.ctypes.data) + (at + 2 * BLOCK + i) * weights.itemsize)
+            if keys[i] >= 0:
+                sums[np.uint64(i & mask), np.uint32(keys[i])] += own[i]
+    return total, negatives, fractions, outside
+
+
+@tight_loop
+def sum_runs(values: np.ndarray, order: np.ndarray, starts: np.ndarray, sums: np.ndarray) -> None:
+    for run in range(len(sums)):
+        total = 0.0
+        for i in range(starts[run], starts[run + 1]):
+            prefetch(
+                np.int64(values.ctypes.data) + order[np.uint64(min(i + 32, len(order) - 1))] * values.itemsize
+            )
+            total += values[np.uint64(order[np.uint64(i)])]
+        sums[run] = total

@@ -16,6 +16,7 @@ from ..label_loops import (
     Cells,
     LabelLoops,
     Matching,
+    WeightFacts,
     end_key,
     end_margin,
     joined_bounds,
@@ -104,7 +105,7 @@ class CpuLabelLoops(LabelLoops):
         for copy in copies[1:]:
             counts += copy
 
-    def sorted_keys(self, rows: np.ndarray, columns: np.ndarray, layout: np.ndarray) -> np.ndarray:
+    def sample_keys(self, rows: np.ndarray, columns: np.ndarray, layout: np.ndarray) -> np.ndarray:
         rows, columns = read_only(rows), read_only(columns)
         # Keys of 32 bits sort twice as fast.
         keys = np.empty((len(layout), rows.shape[1]), np.int32 if end_key(layout) < 2**31 else np.int64)
@@ -114,8 +115,41 @@ class CpuLabelLoops(LabelLoops):
             counting.write_keys(rows, columns, layout[group], piece.start, piece.stop, keys[group])
 
         self.map(write, list(product(*self._grid(*keys.shape))))
-        self.sort(keys.reshape(-1))
         return keys.reshape(-1)
+
+    def sum_runs(self, values: np.ndarray, order: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        sums, starts = np.empty(len(lengths)), np.append(0, lengths.cumsum())
+        shares = _cut(len(lengths), min(len(lengths), self._task_count(8 * len(order))))
+        self.map(
+            lambda own: counting.sum_runs(read_only(values), order, starts[own.start :], sums[own]), shares
+        )
+        return sums
+
+    def dense_weights(
+        self, rows: np.ndarray, columns: np.ndarray, layout: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, WeightFacts]:
+        n, cells, inputs = (
+            len(weights),
+            end_key(layout),
+            [read_only(each) for each in (rows[0], columns[0], weights)],
+        )
+        # The pieces never depend on the number of threads, which would then change the order of the sums.
+        pieces = max(1, min(n // _SHORTEST_TASK, n // (2 * cells), self.workspace // (16 * cells), 32))
+        sums = np.zeros((pieces, counting.copies_of(cells), cells))
+
+        def add(task: tuple[slice, np.ndarray]) -> tuple[float, int, int, int]:
+            first, second, own = (each[task[0]] for each in inputs)
+            return counting.sum_weights(
+                first, second, layout[0], own, np.empty(counting.BLOCK, np.int32), task[1]
+            )
+
+        totals, negatives, fractions, outside = zip(
+            *self.map(add, list(zip(_cut(n, pieces), sums, strict=True))), strict=True
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            return sums.sum(axis=(0, 1)), WeightFacts(
+                sum(totals), any(negatives), not any(fractions), sum(outside)
+            )
 
     def count_runs(self, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         keys, counts = np.empty((2, counting.count_changes(sorted_keys) + 1), np.int64)

@@ -11,7 +11,15 @@ SEARCHES = 256  # This many binary searches are interleaved, so that none waits 
 
 @tight_loop
 def add_absolute_sums(
-    start: int, stop: int, coordinates: Any, knots: Any, costs: Any, sizes: Any, places: Any, out: Any
+    start: int,
+    stop: int,
+    coordinates: Any,
+    knots: Any,
+    costs: Any,
+    slopes: Any,
+    sizes: Any,
+    places: Any,
+    out: Any,
 ) -> None:
     for cluster in range(len(sizes)):
         size = sizes[cluster]
@@ -29,6 +37,7 @@ def add_absolute_sums(
                     length -= length // 2
                 for i in range(len(x)):
                     below = np.int64(places[i]) + (y[places[i]] < x[i])
+                    slope = 2 * below - size if slopes is None else slopes[cluster, f, np.uint64(below)]
                     # From the knot on the median's side the sum only grows, so nothing cancels.
-                    knot = np.uint64(below - (2 * below > size))
-                    sums[i] += cost[knot] + (2 * below - size) * (np.float64(x[i]) - y[knot])
+                    knot = np.uint64(below - (slope > 0))
+                    sums[i] += cost[knot] + slope * (np.float64(x[i]) - y[knot])

@@ -69,7 +69,16 @@ def _look_ahead(X: Any, row: int, like: Any, buffer: Any) -> None:
 
 @tight_loop
 def cluster_sums(
-    start: int, stop: int, X: Any, like: Any, buffer: Any, codes: Any, clusters: Any, anchors: Any, sums: Any
+    start: int,
+    stop: int,
+    X: Any,
+    like: Any,
+    buffer: Any,
+    codes: Any,
+    clusters: Any,
+    anchors: Any,
+    sums: Any,
+    weights: Any,
 ) -> float:
     """Sum a range of `clusters`, and return the sum of squares. Rows of `sums` are padded to whole strips."""
     (tables, k, padded), (d, width), (low, high) = sums.shape, _widths(X, like, buffer), clusters
@@ -86,8 +95,9 @@ def cluster_sums(
                     place = ((i & tables - 1) * k + cluster) * padded + left
                     while f < width:
                         gap = strip(panel, top + i, f, like) - strip(anchors, cluster, left + f, like)
-                        add_to(sums, place + f, gap)
-                        older, newer = newer, older + gap * gap
+                        term = gap if weights is None else gap * at(weights, first + i)
+                        add_to(sums, place + f, term)
+                        older, newer = newer, older + term * gap
                         f += len(like)
             left += width
         squares += total(older + newer)
@@ -134,7 +144,16 @@ def radii(
 
 @tight_loop
 def radius_totals(
-    start: int, stop: int, X: Any, like: Any, buffer: Any, codes: Any, centroids: Any, scratch: Any, sums: Any
+    start: int,
+    stop: int,
+    X: Any,
+    like: Any,
+    buffer: Any,
+    codes: Any,
+    centroids: Any,
+    scratch: Any,
+    sums: Any,
+    weights: Any,
 ) -> tuple[float, float]:
     """Add to the tables of `sums`, if it has any, and return the norm of the radii and the largest."""
     tables, length, largest = len(sums), 0.0, 0.0
@@ -148,7 +167,10 @@ def radius_totals(
         greatest = np.uint64(top).view(np.float64)
         unit = 2.0**600 if greatest > 1e140 else 2.0**-600 if greatest < 1e-140 else 1.0
         for i in range(len(block)):
-            squares = accumulate(squares, (block[i] * (1 / unit)) ** 2)
+            square = (block[i] * (1 / unit)) ** 2
+            if weights is not None:
+                square, block[i] = square * at(weights, first + i), block[i] * at(weights, first + i)
+            squares = accumulate(squares, square)
         length, largest = math.hypot(length, math.sqrt(squares) * unit), max(largest, greatest)
         for i in range(len(block) if tables else 0):
             sums[np.uint64(i & tables - 1), np.uint64(max(at(codes, first + i), 0))] += block[i]

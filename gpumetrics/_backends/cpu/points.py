@@ -77,13 +77,15 @@ class CpuPointLoops(CpuTileLoops):
         shares = self.threads if by_threads else 1
         sums = aligned((pieces, _interleaved_tables(n, k * padded), k, padded), anchors.dtype)
         sums.fill(0)
-        codes = read_only(groups.codes)
+        codes, weights = read_only(groups.codes), _weights_of(groups)
 
         def add(task: int) -> float:
             piece, share = divmod(task, shares)
             rows = n * piece // pieces, n * (piece + 1) // pieces
             clusters = k * share // shares, k * (share + 1) // shares
-            return moments.cluster_sums(*rows, *moments.reading(X), codes, clusters, anchors, sums[piece])
+            return moments.cluster_sums(
+                *rows, *moments.reading(X), codes, clusters, anchors, sums[piece], weights
+            )
 
         squares = sum(self.map(add, range(pieces * shares)))
         # With shares, the number of threads would change its bits.
@@ -109,18 +111,23 @@ class CpuPointLoops(CpuTileLoops):
         def add(piece: int) -> tuple[float, float]:
             rows = n * piece // pieces, n * (piece + 1) // pieces
             return moments.radius_totals(
-                *rows, *moments.reading(X), *inputs, np.empty(moments.BLOCK_ROWS), sums[piece]
+                *rows,
+                *moments.reading(X),
+                *inputs,
+                np.empty(moments.BLOCK_ROWS),
+                sums[piece],
+                _weights_of(groups),
             )
 
         lengths, greatest = zip(*self.map(add, range(pieces)), strict=True)
         return RadiusTotals(_total(sums) if by_cluster else None, math.hypot(*lengths), max(greatest))
 
     def add_absolute_sums(
-        self, coordinates: Array, knots: Array, costs: Array, sizes: Array, out: Array
+        self, coordinates: Array, knots: Array, costs: Array, slopes: Array, sizes: Array, out: Array
     ) -> None:
         def add(start: int, stop: int) -> None:
             places = np.empty(knot_loops.SEARCHES, np.uint32)
-            knot_loops.add_absolute_sums(start, stop, coordinates, knots, costs, sizes, places, out)
+            knot_loops.add_absolute_sums(start, stop, coordinates, knots, costs, slopes, sizes, places, out)
 
         self._over_rows(add, coordinates.shape[1], 8 * len(coordinates) * len(sizes))
 
@@ -147,6 +154,10 @@ class CpuPointLoops(CpuTileLoops):
             loop(0, n, *arguments)
         else:
             self.map(lambda task: loop(n * task // tasks, n * (task + 1) // tasks, *arguments), range(tasks))
+
+
+def _weights_of(groups: Groups) -> Array:
+    return None if groups.weights is None else read_only(groups.weights)
 
 
 def _moment_tasks(X: np.ndarray) -> int:

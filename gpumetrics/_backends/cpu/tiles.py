@@ -65,7 +65,7 @@ def range_sums(
 
 @tight_loop
 def spread(
-    source: Any, rows: Any, items: Any, panel: Any, tile: Any, edges: Any, runs: Any, out: Any
+    source: Any, rows: Any, items: Any, panel: Any, tile: Any, edges: Any, runs: Any, out: Any, weights: Any
 ) -> None:
     for i in range(len(items)):
         for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
@@ -74,6 +74,9 @@ def spread(
             for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], LONGEST_RUN):
                 width = min(LONGEST_RUN, items[i, COLUMN_STOP] - column)
                 fill(source, panel, column, width, tile)
+                if weights is not None:
+                    for j in range(width):
+                        set_row(tile, j, get_row(tile, j) * at(weights, column + j))
                 for level in range(LEVELS):
                     for index in range(
                         edges[column // LONGEST_RUN, level, 0], edges[column // LONGEST_RUN, level, 1]
@@ -101,6 +104,7 @@ def fold(
     shares: Any,
     state: Any,
     nearest: Any,
+    weights: Any,
 ) -> None:
     n = state.shape[1]
     for i in range(len(items)):
@@ -116,7 +120,9 @@ def fold(
                 fill(source, panel, column, width, tile)
                 partial = zeros(tile)
                 for j in range(width):
-                    partial += get_row(tile, j)
+                    partial += (
+                        get_row(tile, j) if weights is None else get_row(tile, j) * at(weights, column + j)
+                    )
                     cluster = at(closes, column + j)
                     if cluster >= 0:
                         running += widen(partial)

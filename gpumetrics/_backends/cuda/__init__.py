@@ -14,7 +14,7 @@ _BYTES_PER_POINT = 128  # Arrays of length n take this much at their peak.
 _ALLOCATION_FAILED = 2  # The driver and the runtime both report this status.
 
 
-class CudaBackend(CudaLabelLoops, CudaPointLoops, CudaTreeLoops, Backend):
+class CudaBackend(CudaPointLoops, CudaLabelLoops, CudaTreeLoops, Backend):
     """Computes on the inputs' device, or else the current one, and on its current stream."""
 
     name = "cuda"

@@ -106,13 +106,12 @@ class CudaLabelLoops(LabelLoops):
         if not fits.all():
             self._count_in_global(rows, columns, layout[~fits], counts)
 
-    def sorted_keys(self, rows: Array, columns: Array, layout: np.ndarray) -> Array:
+    def sample_keys(self, rows: Array, columns: Array, layout: np.ndarray) -> Array:
         rows, columns, m, n = _unsigned(rows), _unsigned(columns), len(layout), rows.shape[1]
         keys = self.xp.empty(m * n, np.int64)
         pieces = self._pieces(m, n, 4 * _THREADS)
         arguments = rows, columns, n, self._uploaded(layout), pieces, keys
         _WRITE_KEYS.launch(self.xp, m * pieces, _threads_for(n), *arguments, variant=_variant(rows, columns))
-        keys.sort()
         return keys
 
     def count_runs(self, sorted_keys: Array) -> tuple[Array, Array]:

@@ -56,7 +56,7 @@ class CudaPointLoops(CudaTileLoops):
 
     def cluster_sums(self, X: Array, groups: Groups, anchors: Array) -> Array:
         """Sums pieces of the clusters, then pieces of those sums, until each cluster has one."""
-        sizes, order, d = groups.sizes, groups.order, X.shape[1]
+        sizes, order, weights, d = groups.sizes, groups.order, groups.weights, X.shape[1]
         lanes = _lanes(d)
         length = _ROWS_PER_LANE * (_WARP // lanes)
         while True:
@@ -65,11 +65,16 @@ class CudaPointLoops(CudaTileLoops):
             bounds[:, 1:] = sizes.cumsum(), pieces.cumsum()
             sums = self.xp.empty((bounds[1, -1], d))
             groups_of_lanes = len(sums) * -(-d // lanes) * (_WARP // lanes)
-            arguments = order, self.asarray(bounds), len(sizes), length, anchors, sums
+            arguments = order, self.asarray(bounds), len(sizes), length, anchors, weights, sums
             self._over_rows(_PIECE_SUMS, X, groups_of_lanes, lanes, *arguments)
             if len(sums) == len(sizes):
                 return sums
-            X, sizes, order, anchors = sums, pieces, None, None
+            X, sizes, order, anchors, weights = sums, pieces, None, None, None
+
+    def sum_runs(self, values: Array, order: Array, lengths: Array) -> Array:
+        runs = Groups(self, None, self.to_host(lengths))
+        runs.order = order
+        return self.cluster_sums(values[:, None], runs, None)[:, 0]
 
     def radii(self, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
         out, order = self.xp.zeros(len(X)), groups.order
@@ -83,12 +88,23 @@ class CudaPointLoops(CudaTileLoops):
         radii, sums = self.radii(X, groups, anchors, offsets), None
         if by_cluster:
             sums = self.cluster_sums(radii[:, None], groups, None)[:, 0]
-        return RadiusTotals(sums, length_of(radii), float(radii.max()))
+        terms = radii if groups.weights is None else radii * self.xp.sqrt(groups.weights)
+        return RadiusTotals(sums, length_of(terms), float(radii.max()))
 
     def add_absolute_sums(
-        self, coordinates: Array, knots: Array, costs: Array, sizes: Array, out: Array
+        self, coordinates: Array, knots: Array, costs: Array, slopes: Array, sizes: Array, out: Array
     ) -> None:
-        arguments = coordinates, *coordinates.shape, knots, costs, knots.shape[2], sizes, len(sizes), out
+        arguments = (
+            coordinates,
+            *coordinates.shape,
+            knots,
+            costs,
+            slopes,
+            knots.shape[2],
+            sizes,
+            len(sizes),
+            out,
+        )
         _ABSOLUTE_SUMS.launch(
             self.xp, -(-out.size // _THREADS), _THREADS, *arguments, variant=(C_TYPES[knots.dtype],)
         )

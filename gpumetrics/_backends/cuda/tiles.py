@@ -23,7 +23,7 @@ _BLOCK, _ARC = ("double", "BLOCK"), ("double", "ARC")
 _TENSORS = [("float", "TENSOR"), ("float", "RAGGED_TENSOR")]
 _KERNELS: dict[type, Kernel] = {
     reductions.TileSums: Kernel("tiles.cu", "tile_sums", [*_NORMS, _ARC, *_TENSORS]),
-    reductions.TileWeightedSums: Kernel("tiles.cu", "tile_weighted_sums", [*_NORMS, _ARC]),
+    reductions.TileWeightedSums: Kernel("tiles.cu", "tile_weighted_sums", [*_NORMS, _ARC, *_TENSORS]),
     reductions.TileRangeSums: Kernel(
         "tiles.cu", "tile_range_sums", [("float", "SQUARED"), ("double", "SQUARED"), _ARC]
     ),

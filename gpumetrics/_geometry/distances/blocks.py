@@ -66,6 +66,11 @@ class BlockDistances(ABC):
             yield start, stop, block, backend.xp.arange(stop - start)
 
 
+def self_distances(block: Block, rows: Array) -> Array:
+    """Return what tiles take as 0. It is the distance between two copies of a row, and is not always 0."""
+    return block.values[rows, block.diagonal[rows]].astype(np.float64)
+
+
 class Precomputed(BlockDistances):
     """Reads `Rows` or a CSR matrix. Absent entries, and those that rounding made negative, are 0."""
 
@@ -202,7 +207,9 @@ def _cdist(
         own, out = rows[slice(*share)] - first_row, values[slice(*share)]
         cdist(left[slice(*share)], right, metric, out=out, **options)
         is_inside = (own >= 0) & (own < len(right))
-        out[is_inside, own[is_inside]] = 0
+        # Only weights read a row's distance to itself, so an undefined one is no error.
+        diagonal = out[is_inside, own[is_inside]]
+        out[is_inside, own[is_inside]] = np.where((diagonal > 0) & (diagonal < np.inf), diagonal, 0)
 
     shortest = _TASK_COORDINATES // (len(right) * (right.shape[1] + 5))
     shares = ranges(len(left), max(shortest, -(-len(left) // threads)))

@@ -127,6 +127,10 @@ class Space:
     def points(self) -> Rows:
         return self._sorted(self.X)
 
+    @cached_property
+    def tile_weights(self) -> Array:
+        return None if self.groups.weights is None else self.groups.weights.astype(self.precision.dtype)
+
     def release(self) -> None:
         """Free the working copy, to make room for another. It is made again if it is needed."""
         self.__dict__.pop("points", None)

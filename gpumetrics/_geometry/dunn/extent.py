@@ -28,7 +28,7 @@ class Extent(NamedTuple):
 
 def extent(clustered: ClusteredPoints) -> Extent:
     """Distances that grow with the Euclidean distance of suitable points are searched as that."""
-    groups = clustered.groups
+    groups = clustered.groups.with_weights(None)
     match distances := clustered.points.distances:
         case NormDistances(norm=Norm.ARC):
             return _arcs(distances, groups)

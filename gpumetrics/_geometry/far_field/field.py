@@ -62,7 +62,10 @@ class FarField(Summands):
         )
         super().__init__(space, Rows.resident(backend, coordinates), summands.groups, weights.astype(dtype))
         # No point is closer to a cluster, on average, than half of the cluster's mean radius.
-        tolerance, least_sums = self.accuracy.tolerance / 2, space.groups.sizes * mean_radii / 2
+        tolerance, least_sums = (
+            self.accuracy.tolerance / 2,
+            backend.to_host(space.groups.masses) * mean_radii / 2,
+        )
         separate = (
             errors.in_space
             if space.sphere is None
@@ -155,7 +158,8 @@ class FarField(Summands):
         if given is not None:
             edges = backend.asarray(np.stack([forest.starts, forest.stops - 1]))
             first, last = backend.to_host(weights[: self.n].cumsum()[edges])
-            totals = last - first + backend.to_host(weights[edges[0]])
+            # The running sum rounds light nodes away, so they are taken to weigh as much as its error.
+            totals = last - first + backend.to_host(weights[edges[0]]) + 1e-12 * last + 1e-300
         for parents in reversed(forest.levels):
             ranges = self._columns[forest.children[parents]] * (forest.children[parents] != NONE)[..., None]
             tasks = np.column_stack([self._columns[parents, 0], ranges.reshape(-1, 4)])

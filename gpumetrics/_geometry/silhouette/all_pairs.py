@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..._backends import Array
-from ..._backends.reductions import TileSums
 from ..._streaming.batching import batches
 from ..costs import piece_length
 from ..distances.norms import Space
+from ..summands import sums_into
 from ..tiling.running import run
 from ..tiling.work_lists import Pieces, cut, work_list
 from .fold import Fold, MeanDistances, closing_columns
@@ -19,7 +19,7 @@ def one_sided(space: Space, rows: Array) -> MeanDistances:
     any size.
     """
     fold = Fold(space.groups, space.groups.codes[rows])
-    fold.add(space.pairs(), rows, closing_columns(space.groups))
+    fold.add(space.pairs(), rows, closing_columns(space.groups), weights=space.tile_weights)
     return fold.result()
 
 
@@ -58,5 +58,11 @@ def _band_sums(
     column_places = mirror + (first - upper[0]) * width + starts[second] - starts[lower[0]]
     items = work_list(starts[first], stops[first], starts[second], stops[second], row_places, column_places)
     sums = space.backend.xp.zeros(mirror + column_entries)
-    run(space.backend, space.cluster_pairs(), space.groups.order, items, TileSums(sums, mirrored=True))
+    run(
+        space.backend,
+        space.cluster_pairs(),
+        space.groups.order,
+        items,
+        sums_into(sums, True, space.tile_weights),
+    )
     return sums[:row_entries].reshape(-1, height), sums[mirror:].reshape(-1, width)

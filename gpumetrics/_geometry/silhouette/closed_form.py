@@ -15,6 +15,7 @@ from ..distances.norms import DOUBLE, suits_float32
 from ..distances.squared import ZERO_CHORD, Directions, SquaredDistances
 from ..nearest import Float32Search, least_over_centroids
 from ..scales import in_range, power_of_two_scale
+from .fold import without_own_copy
 
 _PILOT_ROWS = 64
 _MOST_REDONE = 0.3  # If a larger share of the rows has to be redone, a first search in float32 gains nothing.
@@ -34,9 +35,9 @@ class SquaredMeans:
 
     def ratios(self, rows: Array) -> tuple[Array, Array, Array]:
         """For rows of X, return two numbers in the ratio of a to b, and the nearest cluster."""
-        xp, labels, sizes = self.backend.xp, self.groups.codes[rows], self.groups.float_sizes
-        without_self = xp.sqrt(sizes / xp.maximum(sizes - 1, 1))
-        own = xp.hypot(self.radii[rows], self.spreads[labels]) * (without_self * self.scale)[labels]
+        xp, labels, sizes = self.backend.xp, self.groups.codes[rows], self.groups.masses
+        without_self = xp.sqrt(without_own_copy(sizes[labels], self.groups.company_of(rows)))
+        own = xp.hypot(self.radii[rows], self.spreads[labels]) * self.scale * without_self
         other, nearest = self._nearest(rows, labels)
         larger = xp.maximum(own, other)
         if self.directions:

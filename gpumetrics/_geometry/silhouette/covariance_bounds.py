@@ -47,6 +47,7 @@ class _Clusters(NamedTuple):
     squares: Array
     means: Array
     floor: float
+    shares: Array  # With weights, each sorted point has this share of its whole cluster's mean weight.
     order: Array = None  # This sorts the points by cluster, unless they are sorted. `squares` always are.
 
 
@@ -88,10 +89,17 @@ def covariances(space: Space, squares: Array, means: Array, first: int, last: in
 def all_covariances(space: Space, means: Array) -> Covariances:
     """Find those of all clusters by one reduction, which moves no row. They must fit the workspace."""
     backend, d, dtype, groups = space.backend, space.d, space.precision.dtype, space.groups
+    sizes = backend.asarray(groups.sizes)
     sums = space.points.reduce(
-        _moment_sums, operator.add, space.centres, means, space.precision.floor, groups=groups
+        _moment_sums,
+        operator.add,
+        space.centres,
+        means,
+        groups.masses / sizes,
+        space.precision.floor,
+        groups=groups,
     )
-    moments = sums / groups.float_sizes[:, None, None]
+    moments = sums / sizes[:, None, None]
     forms = _forms(
         space, backend.xp.arange(space.k), means, moments[:, :d, :d].astype(dtype), moments[:, d, :d]
     )
@@ -106,16 +114,30 @@ def _forms(space: Space, clusters: Array, means: Array, matrices: Array, skews: 
 
 
 def _moment_sums(
-    backend: Backend, block: Array, centres: Array, means: Array, floor: float, groups: Groups
+    backend: Backend,
+    block: Array,
+    centres: Array,
+    means: Array,
+    mean_weights: Array,
+    floor: float,
+    groups: Groups,
 ) -> Array:
     xp, d, [present] = backend.xp, block.shape[1], groups.sizes.nonzero()
     sums, own = xp.zeros((len(centres), d + 1, d + 1)), backend.asarray(present)
     if len(present):
         groups, centres = groups.without_empty(), centres[own]
+        relative = _relative_weights(groups, mean_weights[own])
         radii = backend.radii(block, groups, centres.astype(np.float64), xp.zeros(centres.shape))
-        inputs = centres, xp.square(radii[groups.order]), means[own], floor, groups.order
+        inputs = (
+            centres,
+            xp.square(radii[groups.order]),
+            means[own],
+            floor,
+            None if relative is None else relative[groups.order],
+            groups.order,
+        )
         moments = _moment_matrices(_Clusters(backend, block, groups.starts[:-1], groups.sizes, *inputs))
-        sums[own] = moments * groups.float_sizes[:, None, None]
+        sums[own] = moments * backend.asarray(groups.sizes)[:, None, None]
     return sums
 
 
@@ -127,7 +149,11 @@ def _by_cluster(
     starts, stops = groups.starts[clusters], groups.starts[clusters + 1]
     share = int(stops[-1] - starts[0]) // X.store.slots + int((stops - starts).mean())
     length = max(space.d, min(X.block_rows, share))
-    pieces, totals = cut(starts, stops, length), None
+    pieces, totals, relative = (
+        cut(starts, stops, length),
+        None,
+        _relative_weights(groups, groups.masses / backend.asarray(groups.sizes)),
+    )
 
     def job(low: int, high: int) -> Job:
         rows, sizes = (
@@ -137,7 +163,13 @@ def _by_cluster(
         own = clusters[pieces.owners[low:high]]
         shares, own = backend.asarray(sizes / groups.sizes[own]), backend.asarray(own)
         call = functools.partial(_measure_block, measure, pieces.starts[low:high] - rows.start, sizes)
-        inputs = space.centres[own], squares[rows], means[own], space.precision.floor
+        inputs = (
+            space.centres[own],
+            squares[rows],
+            means[own],
+            space.precision.floor,
+            None if relative is None else relative[rows],
+        )
         return X.job(rows, call, *inputs)._replace(note=(backend.asarray(pieces.owners[low:high]), shares))
 
     # No job has two pieces of one cluster, since only a cluster's last is shorter than `length`.
@@ -148,6 +180,10 @@ def _by_cluster(
         totals = backend.xp.zeros((len(clusters), *values.shape[1:])) if totals is None else totals
         totals[owners] += values * shares.reshape(-1, *[1] * (values.ndim - 1))
     return totals
+
+
+def _relative_weights(groups: Groups, mean_weights: Array) -> Array:
+    return None if groups.weights is None else groups.weights / mean_weights[groups.codes]
 
 
 def _measure_block(
@@ -218,6 +254,7 @@ def _offsets(
         rows, means = starts[:, None] + xp.arange(length), clusters.means[own][:, None]
         weights = ((rows < stops[:, None]) & (means > clusters.floor**2)) / xp.maximum(means, 1e-300)
         rows = xp.minimum(rows, stops[:, None] - 1)
+        roots = 1 if clusters.shares is None else xp.sqrt(clusters.shares[rows])
         stored = rows if clusters.order is None else clusters.order[rows]
         offsets = backend.scaled_rows(clusters.points, stored.reshape(-1), 1.0, dtype, d).reshape(
             -1, length, d
@@ -225,11 +262,15 @@ def _offsets(
         offsets -= clusters.centres[own][:, None]
         if transposed:
             stack = xp.empty((high - low, d + 1, length), dtype)
-            xp.multiply(offsets.transpose(0, 2, 1), xp.sqrt(weights).astype(dtype)[:, None], out=stack[:, :d])
-            stack[:, d] = (clusters.squares[rows] - means) * weights
+            xp.multiply(
+                offsets.transpose(0, 2, 1),
+                (xp.sqrt(weights) * roots).astype(dtype)[:, None],
+                out=stack[:, :d],
+            )
+            stack[:, d] = (clusters.squares[rows] - means) * weights * roots
             yield owners, stack
         else:
-            offsets *= xp.sqrt(weights).astype(dtype)[:, :, None]
+            offsets *= (xp.sqrt(weights) * roots).astype(dtype)[:, :, None]
             yield owners, offsets
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._backends import Array
+from ..._backends import Array, Backend
 from ..._backends.work import Norm
 from ..._pickles import public, unversioned, versioned
 from ..._plans import choose, forced_plan
@@ -20,9 +20,10 @@ from .values import from_sums, mean_silhouette, scorer
 _LEAST_PILOT_ROWS = 200
 _FIRST_RISK = 0.04  # Further draws risk 0.005, 0.0025 and so on, which makes 0.05 in all.
 _VARIANCE_ALLOWANCE = 1.25  # With this much over the pilot's variance, one draw is nearly always enough.
+_UNSEEN_OUTLIERS = 2
 _GAMBLE = 2  # A plan is tried only if the exact score would take this many times as long.
 # Before a pilot, the terms of each plan are supposed to have this range and this variance.
-_USUAL_TERMS = {"plain": (2.0, 0.02), "centroids": (0.6, 1e-3), "moments": (0.08, 1e-5)}
+_USUAL_TERMS = {"plain": (2.0, 0.02), "centroids": (0.6, 1e-3), "moments": (0.06, 1e-5)}
 
 
 @public
@@ -49,7 +50,7 @@ class _Sampler(NamedTuple):
 
 def estimate(clustered: ClusteredPoints, tolerance: float, seed: Sequence[int]) -> Estimate:
     """Try plans from the cheapest on. Each draw's size is fixed before it is made, so its interval holds."""
-    coverage, random = int(clustered.groups.starts[-1]) / clustered.n_labelled, np.random.default_rng(seed)
+    coverage, random = min(1, clustered.n_clustered / clustered.n_labelled), np.random.default_rng(seed)
     seconds, risk = _predicted(clustered, tolerance), _FIRST_RISK
     tolerance = min(tolerance / coverage, 2)
     while (plan := choose("estimate", seconds)) != "exact":
@@ -83,8 +84,8 @@ def share_exact_scores(batch: Sequence[ClusteredPoints], tolerance: float) -> No
 
 def _predicted(clustered: ClusteredPoints, tolerance: float) -> dict[str, float]:
     """Price the exact score, and the plans that are well below it."""
-    distances, n = clustered.points.distances, int(clustered.groups.starts[-1])
-    tolerance = min(tolerance * clustered.n_labelled / n, 2)
+    distances = clustered.points.distances
+    tolerance = min(tolerance * clustered.n_labelled / clustered.n_clustered, 2)
     exact, fixed = 1.0, {"plain": 0.0}
     if isinstance(distances, NormDistances):
         problem = distances.problem(clustered.groups.sizes)
@@ -115,14 +116,30 @@ def _row_seconds(clustered: ClusteredPoints, count: int) -> float:
 
 def _plain(clustered: ClusteredPoints, random: np.random.Generator) -> _Sampler:
     backend, score_rows = clustered.backend, scorer(clustered)
+    totals = _shares(clustered).cumsum()
 
     def draw(count: int) -> np.ndarray:
-        positions, repeats = np.unique(
-            random.integers(clustered.groups.starts[-1], size=count), return_counts=True
-        )
-        return backend.to_host(score_rows(backend.asarray(positions)).values).repeat(repeats)
+        positions, repeats = _drawn(backend, random, totals, count)
+        return backend.to_host(score_rows(positions).values).repeat(repeats)
 
     return _Sampler(draw, 2.0)
+
+
+def _shares(clustered: ClusteredPoints) -> Array:
+    """Return each sorted row's share of the weight in clusters."""
+    groups, total = clustered.groups, clustered.n_clustered
+    if groups.weights is None:
+        return clustered.backend.xp.full(int(total), 1 / total)
+    return groups.weights[clustered.accompanied.order] / total
+
+
+def _drawn(
+    backend: Backend, random: np.random.Generator, totals: Array, count: int
+) -> tuple[Array, np.ndarray]:
+    """Draw positions by their running totals of chances. Return the distinct ones, and their repeats."""
+    drawn = totals.searchsorted(backend.asarray(np.sort(random.random(count))) * totals[-1])
+    distinct, repeats = np.unique(backend.to_host(drawn), return_counts=True)
+    return backend.asarray(distinct), repeats
 
 
 def _guided(
@@ -134,34 +151,32 @@ def _guided(
     """
     backend, distances = clustered.backend, clustered.points.distances
     assert isinstance(distances, NormDistances)
-    space = distances.space(clustered.groups, distances.precisions[0])
+    space = distances.space(clustered.accompanied, distances.precisions[0])
     model = model_of(space, with_covariances)
     lows, guesses, highs, shortest = guessed(space, model)
     if not space.resolves(shortest):
         return None
-    widths = highs - lows
-    shares, totals = (guesses - lows) / widths, widths.cumsum(dtype=np.float64)
-    mean_guess, mean_width = float(guesses.mean(dtype=np.float64)), float(totals[-1]) / space.n
+    widths, shares = highs - lows, _shares(clustered)
+    places, totals = (guesses - lows) / widths, (widths * shares).cumsum()
+    mean_guess, mean_width = float((guesses * shares).sum()), float(totals[-1])
 
     def draw(count: int) -> np.ndarray:
-        drawn = totals.searchsorted(backend.asarray(np.sort(random.random(count))) * totals[-1])
-        distinct, repeats = np.unique(backend.to_host(drawn), return_counts=True)
-        rows: Array = backend.asarray(distinct)
-        exact = from_sums(space.groups, space.groups.codes[rows], sampled_means(space, model, rows))[0].values
+        rows, repeats = _drawn(backend, random, totals, count)
+        exact = from_sums(space.groups, rows, sampled_means(space, model, rows))[0].values
         return mean_guess + mean_width * backend.to_host((exact - guesses[rows]) / widths[rows]).repeat(
             repeats
         )
 
-    return _Sampler(draw, mean_width * (1 + float(shares.max() - shares.min())))
+    return _Sampler(draw, mean_width * (1 + float(places.max() - places.min())))
 
 
 def _pilot_rows(reach: float, tolerance: float) -> int:
-    return max(_LEAST_PILOT_ROWS, _rows_needed(0.0, reach, tolerance, _FIRST_RISK) // 3)
+    return max(_LEAST_PILOT_ROWS, _rows_needed(0.0, reach, tolerance, _FIRST_RISK) // 6)
 
 
 def _rows_to_draw(variance: float, reach: float, tolerance: float, risk: float = _FIRST_RISK) -> int:
     """Leave room for a few outliers that the pilot missed. Drawing again for each would bias the mean."""
-    unseen = 3 * reach**2 / _pilot_rows(reach, tolerance)
+    unseen = _UNSEEN_OUTLIERS * reach**2 / _rows_needed(0.0, reach, tolerance, risk)
     return _rows_needed(_VARIANCE_ALLOWANCE * variance + unseen, reach, tolerance, risk)
 
 

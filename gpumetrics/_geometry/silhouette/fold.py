@@ -27,15 +27,15 @@ class Fold:
 
     def __init__(self, groups: Groups, labels: Array) -> None:
         self.backend, self.labels = groups.backend, labels
-        self.shares = 1 / groups.float_sizes
+        self.shares = 1 / groups.masses
         self.sums = self.backend.xp.zeros((3, len(labels)))
         self.sums[2] = np.inf
         self.nearest = self.backend.xp.zeros(len(labels), np.int32)
 
-    def add(self, source: Source, rows: Array, closes: Array, first: int = 0) -> None:
+    def add(self, source: Source, rows: Array, closes: Array, first: int = 0, weights: Array = None) -> None:
         """Take in all of the source's columns, for `rows`, which are ours from `first` on."""
         rates, labels = self.backend.rates(source), self.labels[first : first + len(rows)]
-        reduction = TileFold(labels, closes, self.shares, self.sums, self.nearest)
+        reduction = TileFold(labels, closes, self.shares, self.sums, self.nearest, weights)
         for start, stop in column_ranges(rates, len(closes)):
             run(self.backend, source, rows, across(rates, len(rows), start, stop, first), reduction)
 
@@ -54,3 +54,8 @@ def closing_columns(groups: Groups) -> Array:
     closes = np.full(groups.starts[-1], -1, np.int32)
     closes[groups.starts[1:] - 1] = np.arange(len(groups.sizes))
     return groups.backend.asarray(closes)
+
+
+def without_own_copy(masses: Array, company: Array) -> Array:
+    """Return the factor that turns a row's mean distance to its whole cluster into a, or 1 if it is alone."""
+    return masses / (company + masses * (company <= 0))

@@ -27,17 +27,17 @@ def separable(space: Space, rows: Array) -> MeanDistances:
         fitting = backend.workspace // (2 * SORTED_VALUE_BYTES * len(clusters) * longest + 32 * len(rows))
         for low, high in ranges(space.d, min(fitting, int(ROUND_SECONDS / (seconds * len(clusters))))):
             coordinates = xp.ascontiguousarray(space.points.columns(low, high).gather(rows).T)
-            knots, totals = _tables(space, clusters, low, high)
+            tables = _tables(space, clusters, low, high)
             backend.synchronize()
-            backend.add_absolute_sums(coordinates, knots, totals, backend.asarray(sizes[clusters]), sums)
+            backend.add_absolute_sums(coordinates, *tables, backend.asarray(sizes[clusters]), sums)
             backend.progress.advance(seconds * len(clusters) * (high - low))
         fold.add_sums(sums, clusters, 0)
         start += len(clusters)
     return fold.result()
 
 
-def _tables(space: Space, clusters: np.ndarray, low: int, high: int) -> tuple[Array, Array]:
-    """For each cluster and coordinate, return the sorted values, and the sum of |x - y| for an x at each."""
+def _tables(space: Space, clusters: np.ndarray, low: int, high: int) -> tuple[Array, Array, Array]:
+    """Return the knots, costs and slopes that `add_absolute_sums` takes."""
     backend, xp = space.backend, space.backend.xp
     sizes = backend.asarray(space.groups.sizes[clusters])[:, None, None]
     ranks = xp.arange(int(space.groups.sizes[clusters].max()))
@@ -47,11 +47,22 @@ def _tables(space: Space, clusters: np.ndarray, low: int, high: int) -> tuple[Ar
     del values
     # Padding repeats the largest value, so it sorts last and adds only gaps of 0.
     knots = xp.where(ranks < sizes, knots, knots.max(axis=2, keepdims=True))
-    knots.sort(axis=2)
+    if space.groups.weights is None:
+        knots.sort(axis=2)
+        below, above, slopes = ranks[1:], sizes - ranks[1:], None
+    else:
+        order = xp.argsort(xp.where(ranks < sizes, knots, np.inf), axis=2)
+        knots = xp.take_along_axis(knots, order, axis=2)
+        order += xp.arange(len(rows))[:, None, None] * len(ranks)
+        weights = (space.groups.weights[rows] * (ranks < sizes[:, 0])).take(order)
+        below, above = xp.cumsum(weights, axis=2), xp.cumsum(weights[:, :, ::-1], axis=2)[:, :, ::-1]
+        slopes = xp.concatenate([-above[:, :, :1], below], axis=2)
+        below, above = below[:, :, :-1], above[:, :, 1:]
+        slopes[:, :, 1:-1] -= above
     wide = knots.astype(np.float64)
     gaps = wide[:, :, 1:] - wide[:, :, :-1]
     # Each gap is crossed once by every value beyond it. All terms are positive, so nothing cancels.
     totals = xp.zeros(knots.shape)
-    totals[:, :, 1:] = xp.cumsum(gaps * ranks[1:], axis=2)
-    totals[:, :, :-1] += xp.cumsum((gaps * (sizes - ranks[1:]))[:, :, ::-1], axis=2)[:, :, ::-1]
-    return knots, totals
+    totals[:, :, 1:] = xp.cumsum(gaps * below, axis=2)
+    totals[:, :, :-1] += xp.cumsum((gaps * above)[:, :, ::-1], axis=2)[:, :, ::-1]
+    return knots, totals, slopes

@@ -23,18 +23,18 @@ _FAR_ROW_BYTES = 640  # A row of a batch takes this much, with its share of the 
 
 def mean_distances(space: Space, rows: Array = None) -> MeanDistances:
     """Run the cheapest plan for these ascending positions in the sorted points, or for all."""
-    chosen, search = space.groups.order if rows is None else rows, Search(space)
-    seconds = _predicted(search, len(chosen), is_whole=rows is None)
+    search = Search(space)
+    seconds = _predicted(search, space.n if rows is None else len(rows), is_whole=rows is None)
     merged = _merged(space, seconds) if rows is None else None
     plan = choose("silhouette", seconds)
     space.backend.progress.expect(seconds[plan])
     match plan:
         case "one_sided":
-            return all_pairs.one_sided(space, chosen)
+            return all_pairs.one_sided(space, space.groups.order if rows is None else rows)
         case "symmetric":
             return all_pairs.symmetric(space)
         case "separable":
-            return manhattan.separable(space, chosen)
+            return manhattan.separable(space, space.groups.order if rows is None else rows)
         case "far_field":
             search.summands = merged or search.summands
             found = _by_far_field(search)

@@ -75,7 +75,7 @@ class Search:
         best, guesses = least(backend, self._centre_pairs(), rows, Rule.NEAREST, *labels, spreads)
         by_guess = Groups.counted(backend, guesses, space.k)
         best[by_guess.order] = self.summands.listed(rows[by_guess.order], by_guess.sizes)
-        best /= space.groups.float_sizes[guesses]
+        best /= space.groups.masses[guesses]
         return best, guesses
 
     def survivors(self, rows: Array, best: Array, guesses: Array, bound: Bound) -> Iterator[Survivors]:
@@ -153,7 +153,7 @@ class Search:
     def _evaluate(self, rows: Array, best: Array, nearest: Array, survivors: Survivors) -> None:
         xp, places, clusters = self.xp, survivors.rows, survivors.clusters
         sums = self.summands.listed(rows[places], survivors.counts, survivors.first)
-        means = sums / self.space.groups.float_sizes[clusters]
+        means = sums / self.space.groups.masses[clusters]
         before = best[places]
         # CuPy rounds this operation on floats to float32, so it works on their bits, which sort alike.
         xp.minimum.at(best.view(np.uint64), places, means.view(np.uint64))

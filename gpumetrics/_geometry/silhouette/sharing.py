@@ -11,11 +11,11 @@ import numpy as np
 from ..._backends import Array, Backend
 from ..._backends.groups import Groups
 from ..._backends.reductions import TileSpread
-from ..._backends.work import LEVELS, LONGEST_RUN, Source
+from ..._backends.work import LEVELS, LONGEST_RUN, Pairs, Source
 from ..._plans import forced_plan, record
 from .. import costs
 from ..clustered import ClusteredPoints
-from ..distances.blocks import BlockDistances
+from ..distances.blocks import BlockDistances, Precomputed
 from ..distances.norms import NormDistances, Space, Spaces
 from ..tiling.running import run
 from ..tiling.work_lists import across, column_ranges, ranges
@@ -29,8 +29,11 @@ _MIXED = -2
 def share_silhouettes(batch: Sequence[ClusteredPoints]) -> None:
     """Fill in the mean silhouette of each clustering for which a shared pass is cheaper than its own plan."""
     backend, n = batch[0].backend, len(batch[0].groups.codes)
+    if any(each.units is not None for each in batch):
+        return  # A shared pass has one unit of weight for all clusters.
     match distances := batch[0].points.distances:
-        case BlockDistances():
+        # Under weights, only a plan of its own adds the distances between the copies of a row.
+        case BlockDistances() if batch[0].groups.weights is None or isinstance(distances, Precomputed):
             rates, pass_seconds = backend.rates(None), distances.pass_seconds
             alone = np.full(len(batch), pass_seconds)
         # The shared pass reads every column for each few rows, so it needs them resident, at worst as
@@ -58,14 +61,17 @@ def share_silhouettes(batch: Sequence[ClusteredPoints]) -> None:
     if savings.clip(0).sum() < pass_seconds:
         return
     chosen = [batch[index] for index in candidates[savings > 0]]
-    sweep = _SharedPass(backend, [each.groups for each in chosen], codes[backend.asarray(savings > 0)])
+    sweep = _SharedPass(
+        backend, [each.accompanied for each in chosen], codes[backend.asarray(savings > 0)], order
+    )
     with backend.progress.share(len(chosen) / (len(batch) + 1)):
-        for each, total in zip(chosen, _totals(distances, sweep, order), strict=True):
+        for each, total in zip(chosen, _totals(distances, sweep), strict=True):
             each.known[mean_silhouette] = total / each.n_labelled
             record("sweep", "shared")
 
 
-def _totals(distances: NormDistances | BlockDistances, sweep: "_SharedPass", order: Array) -> list[float]:
+def _totals(distances: NormDistances | BlockDistances, sweep: "_SharedPass") -> list[float]:
+    order = sweep.order
     if isinstance(distances, BlockDistances):
         return sweep.totals(distances.blocks(order, order))[0]
     everything = Groups(sweep.backend, sweep.backend.xp.zeros(len(order), np.int32), np.array([len(order)]))
@@ -79,8 +85,10 @@ def _totals(distances: NormDistances | BlockDistances, sweep: "_SharedPass", ord
 
 
 class _SharedPass:
-    def __init__(self, backend: Backend, clusterings: list[Groups], codes: Array) -> None:
-        """`codes` has a row for each clustering, in the order of the columns."""
+    def __init__(self, backend: Backend, clusterings: list[Groups], codes: Array, order: Array) -> None:
+        """`codes` has a row for each clustering, in the `order` of the columns."""
+        self.order, weights = order, clusterings[0].weights
+        self.weights = None if weights is None else weights[order]
         self.backend, self.clusterings, self.codes = backend, clusterings, codes
         self.firsts = np.cumsum([0, *(len(groups.sizes) for groups in clusterings)])
         self.edges, self.runs = _runs(backend, codes, self.firsts)
@@ -96,8 +104,9 @@ class _SharedPass:
                 fold.add_sums(
                     sums[self.firsts[index] : self.firsts[index + 1], :count], np.arange(len(groups.sizes)), 0
                 )
-                silhouettes, larger = from_sums(groups, labels, fold.result())
-                totals[index] += (silhouettes.values * (labels >= 0)).sum()
+                silhouettes, larger = from_sums(groups, self.order[first : first + count], fold.result())
+                weights = 1 if self.weights is None else self.weights[first : first + count]
+                totals[index] += (silhouettes.values * (labels >= 0) * weights).sum()
                 least = xp.minimum(least, larger)
             shortest = min(shortest, float(least.min()))
         return self.backend.to_host(totals).tolist(), shortest
@@ -108,7 +117,11 @@ class _SharedPass:
         """
         backend, targets = self.backend, int(self.firsts[-1])
         for first, _, source, rows in blocks:
-            rates = backend.rates(source)
+            rates, dtype = (
+                backend.rates(source),
+                source.left.dtype if isinstance(source, Pairs) else np.float64,
+            )
+            weights = None if self.weights is None else self.weights.astype(dtype, copy=False)
             height = costs.round_up(backend.workspace // (32 * targets) + 1, rates.tile_rows)
             for start, stop in ranges(len(rows), height):
                 # With an odd number of tiles, one row's sums do not all compete for the same cache lines.
@@ -117,7 +130,13 @@ class _SharedPass:
                 )
                 for columns in column_ranges(rates, self.codes.shape[1]):
                     items = across(rates, stop - start, *columns)
-                    run(backend, source, rows[start:stop], items, TileSpread(self.edges, self.runs, sums))
+                    run(
+                        backend,
+                        source,
+                        rows[start:stop],
+                        items,
+                        TileSpread(self.edges, self.runs, sums, weights),
+                    )
                 yield first + start, sums, stop - start
 
 

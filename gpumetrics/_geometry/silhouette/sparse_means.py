@@ -12,6 +12,7 @@ from ..distances.sparse import SparseColumns, SparseDistances
 from ..nearest import RESOLVED_SHARE
 from ..tiling.minima import least
 from ..tiling.work_lists import ranges
+from .fold import without_own_copy
 
 
 class SparseSquaredMeans:
@@ -20,7 +21,8 @@ class SparseSquaredMeans:
 
         self.points, self.groups, self.backend = points, groups, points.backend
         backend, xp, k = self.backend, self.backend.xp, len(groups.sizes)
-        shares = (1 / groups.sizes).repeat(groups.sizes)
+        weights = 1 if groups.weights is None else backend.to_host(groups.weights[groups.order])
+        shares = weights / backend.to_host(groups.masses).repeat(groups.sizes)
         members = scipy.sparse.csr_array(
             (shares, backend.to_host(groups.order), groups.starts), (k, points.n)
         )
@@ -35,7 +37,7 @@ class SparseSquaredMeans:
     def means(self, rows: Array) -> tuple[Array, Array, Array, Array]:
         """Return a, b, the nearest cluster, and whether the centroids are too coarse for each row."""
         backend, xp, k = self.backend, self.backend.xp, len(self.spreads)
-        labels, sizes = self.groups.codes[rows], self.groups.float_sizes
+        labels, sizes = self.groups.codes[rows], self.groups.masses
         other, nearest = xp.empty(len(rows)), xp.empty(len(rows), np.int32)
         for start, stop in self._ranges(len(rows)):
             block = Block(
@@ -44,7 +46,9 @@ class SparseSquaredMeans:
             columns = xp.arange(k, dtype=np.int32), self.spreads
             found = least(backend, block, xp.arange(stop - start), Rule.NEAREST, labels[start:stop], *columns)
             other[start:stop], nearest[start:stop] = found
-        own = (self.squares[rows] + self.spreads[labels]) * (sizes / xp.maximum(sizes - 1, 1))[labels]
+        own = (self.squares[rows] + self.spreads[labels]) * without_own_copy(
+            sizes[labels], self.groups.company_of(rows)
+        )
         own = xp.where(self.points.zero_rows[rows] > 0, other, own)
         # A centroid summed over many rows carries more than one rounding.
         is_coarse = xp.maximum(own, other) < self.points.norms[rows] * (100 * RESOLVED_SHARE) ** 2

@@ -9,7 +9,7 @@ from ..._backends.work import Norm
 from ..._plans import choose
 from .. import costs
 from ..clustered import ClusteredPoints
-from ..distances.blocks import BlockDistances
+from ..distances.blocks import BlockDistances, Precomputed, self_distances
 from ..distances.norms import NormDistances, Space, Spaces
 from ..distances.sparse import SparseDistances
 from ..distances.squared import SquaredDistances
@@ -29,12 +29,11 @@ Scorer = Callable[[Array], Silhouettes]
 
 
 def mean_silhouette(clustered: ClusteredPoints) -> float:
-    """Noise counts as 0."""
-    return float(scorer(clustered)(None).values.sum()) / clustered.n_labelled
+    return clustered.mean(scorer(clustered)(None).values)
 
 
 def scorer(clustered: ClusteredPoints) -> Scorer:
-    groups = clustered.groups
+    groups = clustered.accompanied
 
     def rows_at(positions: Array) -> Array:
         return groups.order if positions is None else groups.order[positions]
@@ -55,36 +54,49 @@ def scorer(clustered: ClusteredPoints) -> Scorer:
             return lambda positions: _from_blocks(distances, groups, rows_at(positions))
 
 
-def from_sums(groups: Groups, labels: Array, found: MeanDistances) -> tuple[Silhouettes, Array]:
-    """Return the silhouettes of rows with these labels, and the larger of a and b for each."""
-    others = (groups.float_sizes - 1)[labels]
-    own = found.own_sums / groups.backend.xp.maximum(others, 1)
-    return _silhouettes(groups, own, found.best, found.nearest, others > 0)
+def from_sums(groups: Groups, rows: Array, found: MeanDistances) -> tuple[Silhouettes, Array]:
+    """Return the silhouettes of these rows or this slice, and the larger of a and b for each."""
+    divisors = groups.company_of(rows)
+    has_company = divisors > 0
+    own = found.own_sums / groups.backend.xp.where(has_company, divisors, 1.0)
+    del divisors
+    return _silhouettes(groups, own, found.best, found.nearest, has_company)
 
 
 def _silhouettes(
     groups: Groups, own: Array, other: Array, nearest: Array, has_company: Array
 ) -> tuple[Silhouettes, Array]:
-    xp = groups.backend.xp
-    larger = xp.maximum(own, other)
-    return Silhouettes((other - own) / xp.where(larger > 0, larger, 1.0) * has_company + 0.0, nearest), larger
+    """The values take the place of `own`, to save memory."""
+    larger = groups.backend.xp.maximum(own, other)
+    values = groups.backend.xp.subtract(other, own, out=own)
+    values /= larger + (larger == 0)
+    values *= has_company
+    values += 0.0
+    return Silhouettes(values, nearest), larger
 
 
 def _from_means(groups: Groups, rows: Array, own: Array, other: Array, nearest: Array) -> Silhouettes:
-    return _silhouettes(groups, own, other, nearest, (groups.float_sizes > 1)[groups.codes[rows]])[0]
+    return _silhouettes(groups, own, other, nearest, groups.company_of(rows) > 0)[0]
 
 
 def _under_norm(space: Space, positions: Array) -> tuple[Silhouettes, float]:
-    labels = space.groups.codes if positions is None else space.groups.codes[positions]
-    silhouettes, larger = from_sums(space.groups, labels, plans.mean_distances(space, positions))
+    found = plans.mean_distances(space, positions)
+    silhouettes, larger = from_sums(space.groups, slice(None) if positions is None else positions, found)
     return silhouettes, float(larger.min())
 
 
 def _from_blocks(distances: BlockDistances, groups: Groups, rows: Array) -> Silhouettes:
-    fold, closes = Fold(groups, groups.codes[rows]), closing_columns(groups)
-    for start, _, block, block_rows in distances.blocks(rows, groups.order):
-        fold.add(block, block_rows, closes, start)
-    return from_sums(groups, fold.labels, fold.result())[0]
+    fold, closes, xp = Fold(groups, groups.codes[rows]), closing_columns(groups), groups.backend.xp
+    weights, to_copies = None if groups.weights is None else groups.weights[groups.order], xp.zeros(len(rows))
+    for start, stop, block, block_rows in distances.blocks(rows, groups.order):
+        fold.add(block, block_rows, closes, start, weights)
+        if weights is not None and not isinstance(distances, Precomputed):
+            to_copies[start:stop] = self_distances(block, block_rows)
+    found = fold.result()
+    if weights is not None:
+        further_copies = groups.company[rows] - (groups.masses[groups.codes[rows]] - groups.weights[rows])
+        found.own_sums[:] += to_copies * xp.maximum(further_copies, 0)
+    return from_sums(groups, rows, found)[0]
 
 
 def _repays_centroids(distances: SparseDistances) -> bool:

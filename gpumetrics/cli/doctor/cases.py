@@ -135,6 +135,20 @@ def _linear_time_plans() -> Family:
     yield "far field in 3-d", partial(far_field, *blobs(1301, 3, 2))
 
 
+def _weights() -> Family:
+    (X, members), weights = blobs(301, 19, 3), labels(301, 7, seed=3) / 2
+    yield (
+        "weighted labels",
+        partial(gm.normalized_mutual_info_score, members, labels(301, 5, 2), sample_weight=weights),
+    )
+    yield "weighted centroids", partial(gm.davies_bouldin_score, X, members, sample_weight=weights)
+    for plan, metric in [("one_sided", "euclidean"), ("symmetric", "euclidean"), ("separable", "manhattan")]:
+        silhouettes = partial(_by_plan, {"silhouette": plan}, gm.silhouette_samples)
+        yield f"weighted {plan}", partial(silhouettes, X, members, metric=metric, sample_weight=weights)
+    shared = partial(_by_plan, {"sweep": "shared"}, gm.evaluate, scores=["silhouette"])
+    yield "weighted shared tiles", partial(shared, [members, members % 2], X, sample_weight=weights)
+
+
 _FAMILIES = (
     _each_function,
     _table_regimes,
@@ -143,6 +157,7 @@ _FAMILIES = (
     _sparse_points,
     _plans_for_larger_data,
     _linear_time_plans,
+    _weights,
 )
 CASES = {name: case for family in _FAMILIES for name, case in family()}
 

@@ -18,7 +18,7 @@ class Outcome(NamedTuple):
     problem: str | None
 
 
-class Tally(NamedTuple):
+class Findings(NamedTuple):
     right: int
     calls: int
 
@@ -34,12 +34,12 @@ def check_case(name: str, case: Case) -> Outcome:
     return Outcome(name, set(ran["kernel"]), _difference(found, expected))
 
 
-def tally_by_kernel(outcomes: Sequence[Outcome]) -> dict[str, Tally]:
+def tally_by_kernel(outcomes: Sequence[Outcome]) -> dict[str, Findings]:
     """For every declared kernel, count the calls that launched it, and how many of them were right."""
     tallies = {}
     for kernel in declared_kernels():
         problems = [outcome.problem for outcome in outcomes if kernel in outcome.kernels]
-        tallies[kernel] = Tally(problems.count(None), len(problems))
+        tallies[kernel] = Findings(problems.count(None), len(problems))
     return tallies
 
 

@@ -24,8 +24,13 @@ def id_column(sheet: Sheet, names: Sequence[str]) -> Column:
     return columns[0] if len(columns) == 1 else pc.binary_join_element_wise(*levels, "\t")
 
 
-def rows_by_id(columns: dict[Path, Column], n_label_files: int) -> tuple[list[np.ndarray], int]:
-    """Return each file's rows of the inner join, and the number of IDs in the leading files of labels."""
+def rows_by_id(
+    columns: dict[Path, Column], n_label_files: int, optional: Path | None
+) -> tuple[list[np.ndarray], int]:
+    """Return each file's rows of the inner join, and the number of IDs in the leading files of labels.
+
+    An `optional` file may lack an ID, and then has the row -1.
+    """
     ids = comparable(*columns.values())
     for path, own in zip(columns, ids, strict=True):
         if pa.types.is_string(own.type) and (row := pc.index(own, "").as_py()) >= 0:
@@ -43,12 +48,12 @@ def rows_by_id(columns: dict[Path, Column], n_label_files: int) -> tuple[list[np
                 f"{path} has ID {_shown(own.take([first]))} in rows {first + 1:,} and {second + 1:,}. "
                 f"Remove duplicates ({n_repeats:,} in all), or pass --on a column that is unique."
             )
-    is_shared = np.asarray(row_of.min(axis=0) >= 0)
-    if not (n_shared := np.count_nonzero(is_shared)):
+    is_shared = np.asarray(row_of[[path != optional for path in columns]].min(axis=0) >= 0)
+    if row_of.min(axis=0).max() < 0:
         examples = "; ".join(f"{path} has {_shown(own[:2])}" for path, own in zip(columns, ids, strict=True))
         raise ValueError(f"No ID is in every file: {examples}. IDs are text, so spell them alike.")
     for path, own, own_codes in zip(columns, ids, codes, strict=True):
-        if n_unmatched := len(own) - n_shared:
+        if n_unmatched := len(own) - np.count_nonzero(is_shared[own_codes]):
             some = _shown(own.take(np.flatnonzero(~is_shared[own_codes])[:3]))
             note(f"{path}: left out {n_unmatched:,} of {len(own):,} rows as unmatched, such as {some}.")
     kept = np.flatnonzero(is_shared[codes[0]])

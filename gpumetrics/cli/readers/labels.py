@@ -29,7 +29,7 @@ def read_labels(sheet: Sheet, name: str, option: str, rows: np.ndarray | None, r
     column, subject = sheet.column(name, option), f"{sheet.path}: column {name!r}"
     column = as_text(column, subject) if pa.types.is_nested(column.type) else column
     encoded = pc.dictionary_encode(column).combine_chunks()
-    codes = encoded.indices if rows is None else encoded.indices.take(rows)
+    codes = encoded.indices if rows is None else encoded.indices.take(pa.array(rows, mask=rows < 0))
     texts = as_text(encoded.dictionary, subject)
     if sheet.layout:  # The other formats have nulls of their own.
         if any(pc.any(pc.match_substring(texts, end)).as_py() for end in "\n\r"):
@@ -48,7 +48,9 @@ def read_labels(sheet: Sheet, name: str, option: str, rows: np.ndarray | None, r
 
 def _respelled(texts: Column, subject: str, reading: Reading) -> Column:
     """One label may have several spellings: pandas writes -1 as -1.0 in a column that has gaps."""
-    if not (reading.labels or reading.noise or pc.any(pc.match_substring_regex(texts, _MAY_VARY)).as_py()):
+    if not (
+        reading.labels or reading.special_labels or pc.any(pc.match_substring_regex(texts, _MAY_VARY)).as_py()
+    ):
         return texts
     forms = pc.replace_substring(pc.utf8_normalize(texts, "NFKD"), "\N{MINUS SIGN}", "-")
     numbers = pc.if_else(pc.match_substring_regex(forms, _NUMBER), forms, None)
@@ -66,8 +68,10 @@ def _respelled(texts: Column, subject: str, reading: Reading) -> Column:
                 f"{subject} has both {texts.take(first)[place].as_py()!a} and {texts[place].as_py()!a}. "
                 "Pass --labels number if they are one label, or --labels text if they are two."
             )
-    if reading.noise and is_number(reading.noise) and pc.index(texts, reading.noise).as_py() < 0:
-        is_noise = pc.equal(numbers, float(reading.noise.replace(",", "."))).fill_null(False)
-        is_text = pc.and_(pc.ascii_is_decimal(texts), reading.labels is not Labels.number)  # 007 is not 7.
-        return pc.if_else(pc.and_not(is_noise, is_text), reading.noise, texts)
+    for label in filter(is_number, reading.special_labels):
+        if pc.index(texts, label).as_py() < 0:
+            is_equal = pc.equal(numbers, float(label.replace(",", "."))).fill_null(False)
+            # 007 is not 7.
+            is_text = pc.and_(pc.ascii_is_decimal(texts), reading.labels is not Labels.number)
+            texts = pc.if_else(pc.and_not(is_equal, is_text), label, texts)
     return texts

@@ -24,19 +24,26 @@ class Match(NamedTuple):
     keys: Keys
     ids: set[str]  # Files that are matched by position share these columns of IDs.
     rows: dict[Path, np.ndarray]  # A file whose rows all stay in place has no entry.
-    share: float  # Of the IDs in the files of labels, this share is in every file.
+    n_unmatched: int  # So many IDs in the files of labels are left out.
 
 
-def match_rows(sheets: dict[Path, Sheet], reading: Reading, runs: Path, points: Path | None) -> Match:
-    """`runs` comes first among the sheets. `points` is given only if that file holds no labels."""
+def match_rows(
+    sheets: dict[Path, Sheet], reading: Reading, runs: Path, points: Path | None, truth: Path | None
+) -> Match:
+    """`runs` comes first among the sheets. `points` is given only if that file holds no labels.
+
+    Under --missing outside, a sample that the truth lacks is kept, and has the row -1 there.
+    """
     keys = _keys(sheets, reading, runs, points) if reading.on else {}
     in_line = _lined_up([sheet for path, sheet in sheets.items() if path == runs or path not in keys])
     ids = {name for a, b in combinations(in_line, 2) for name in shared_ids(a, b, reading, b.path == points)}
     sheets = sheets | {sheet.path: sheet for sheet in in_line}
     if not keys:
-        return Match(sheets, keys, ids, {}, 1.0)
+        return Match(sheets, keys, ids, {}, 0)
     columns = {path: id_column(sheets[path], names) for path, names in keys.items()}
-    joined, n_samples = rows_by_id(columns, len(keys.keys() - {points}))
+    joined, n_samples = rows_by_id(
+        columns, len(keys.keys() - {points}), truth if reading.is_outside and truth != runs else None
+    )
     for sheet in (sheets[path] for path in keys):
         _require_known_header(sheet)
         # Row numbers overlap many unrelated IDs, such as those that count from 1 and not from 0.
@@ -44,7 +51,7 @@ def match_rows(sheets: dict[Path, Sheet], reading: Reading, runs: Path, points: 
             raise ValueError(f"{sheet.path} has no {reading.on[0]!r}. Add --on '' to use its row numbers.")
     rows = dict.fromkeys(sheets, joined[0]) | dict(zip(keys, joined, strict=True))
     moved = {path: at for path, at in rows.items() if not np.array_equal(at, np.arange(sheets[path].n_rows))}
-    return Match(sheets, keys, ids, moved, len(joined[0]) / n_samples)
+    return Match(sheets, keys, ids, moved, n_samples - len(joined[0]))
 
 
 def _keys(sheets: dict[Path, Sheet], reading: Reading, runs: Path, points: Path | None) -> Keys:

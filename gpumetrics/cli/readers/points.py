@@ -53,6 +53,19 @@ def read_points(sheet: Sheet, names: list[str]) -> np.ndarray:
     return X
 
 
+def read_weights(sheet: Sheet, name: str) -> np.ndarray:
+    try:
+        column = sheet.column(name, "--weights")
+        weights = (column if pa.types.is_integer(column.type) else _floats(column)).to_numpy()
+    except pa.ArrowException as error:
+        raise ValueError(f"{sheet.path}: the weights in {name!r} must be plain numbers ({error}).") from None
+    if not (is_valid := np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(
+            f"{sheet.path}: {name!r} has no finite weight of 0 or more in row {is_valid.argmin() + 1:,}."
+        )
+    return weights
+
+
 def _blocks(sheet: Sheet, name: str) -> list[np.ndarray]:
     """Each chunk becomes an array of features by samples. In Parquet, one cell may hold an embedding."""
     column, width = sheet.column(name, "--coordinates"), 1
