@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from types import ModuleType
 
-import numpy as np
-
 import gpumetrics as gm
 
 from .case import Case, K, M, short
@@ -20,7 +18,8 @@ def _unweighted(module: ModuleType, task: Task) -> Score:
     return lambda first, second, _: getattr(module, task.function)(first, second, **task.options)
 
 
-_UNWEIGHTED = Peer("our call without weights", "gpumetrics", "gpumetrics", _unweighted, tolerance=np.inf)
+# Its value is another one, and so is not compared.
+_UNWEIGHTED = Peer("our call without weights", "gpumetrics", "gpumetrics", _unweighted, tolerance=1e9)
 
 
 def _case(name: str, function: str, recipe: Recipe, most: float, **options: str) -> Case:

@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : BLOCK
 }
 
 template <class T, int METHOD>
-__global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? 1 : 2)
+__global__ void __launch_bounds__(ROWS, METHOD >= TENSOR ? TENSOR_BLOCKS : 2)
     tile_weighted_sums(TILE_PARAMETERS, double* out, bool mirrored, const T* weights) {
   add_sums<METHOD, true>(TILE_SOURCE, rows, items, out, mirrored, weights);
 }

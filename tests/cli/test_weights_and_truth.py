@@ -38,6 +38,11 @@ def test_bad_weights(command, cell, message):
     assert "no column 'mass'" in command.error("compare t.csv r.csv --true kind --pred run --weights mass")
 
 
+def test_a_point_beside_decimal_commas_is_in_doubt(command):
+    command.write({"t.csv": "kind;n\na;1,5\na;1.200\nb;2\n", "r.csv": csv(run=[1, 2, 2])})
+    assert "1.200 may group thousands" in command.error("compare t.csv r.csv --weights n")
+
+
 def test_noise_and_a_background_in_the_truth(command):
     command.write({"t.csv": csv(kind=np.array(TRUE, float)), "r.csv": csv(run=PRED)})
     assert "--no-noise-true" in command.error("compare t.csv r.csv --noise -1")

@@ -108,7 +108,7 @@ def test_partition_gives_one_code_per_sample(backend, to_host):
 def test_evaluate_drops_the_missing_labels_of_chunks():
     X = np.random.default_rng(0).normal(TRUE[:, None], 1, (1000, 2))
     runs = {"gaps": np.where(np.arange(1000) % 400 < 100, np.nan, PRED), "coarse": TRUE // 3}
-    options = {"scores": ["ari", "silhouette", "dunn"], "missing": "drop", "noise": 2}
+    options = {"scores": ["ari", "silhouette", "dunn"], "missing": "drop", "noise": 2, "noise_true": None}
     expected = gm.evaluate(runs, X, TRUE, **options)
     found = gm.evaluate({name: even(labels) for name, labels in runs.items()}, X, uneven(TRUE), **options)
     for name in (*options["scores"], "n_clusters", "coverage"):

@@ -52,8 +52,9 @@ def _tables(space: Space, clusters: np.ndarray, low: int, high: int) -> tuple[Ar
         below, above, slopes = ranks[1:], sizes - ranks[1:], None
     else:
         order = xp.argsort(xp.where(ranks < sizes, knots, np.inf), axis=2)
-        knots = xp.take_along_axis(knots, order, axis=2)
-        order += xp.arange(len(rows))[:, None, None] * len(ranks)
+        starts = xp.arange(0, order.size, len(ranks)).reshape(*order.shape[:2], 1)
+        knots = knots.take(order + starts)
+        order += xp.arange(0, rows.size, len(ranks))[:, None, None]
         weights = (space.groups.weights[rows] * (ranks < sizes[:, 0])).take(order)
         below, above = xp.cumsum(weights, axis=2), xp.cumsum(weights[:, :, ::-1], axis=2)[:, :, ::-1]
         slopes = xp.concatenate([-above[:, :, :1], below], axis=2)

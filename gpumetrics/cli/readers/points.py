@@ -90,6 +90,12 @@ def _floats(column: Column) -> Column:
         # Commas are decimal only if one of them cannot group thousands, as that of 1,234 can.
         may_be_grouped = pc.match_substring_regex(column, r"^[^,]*$|^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
         if not pc.all(may_be_grouped).as_py():
+            if (
+                row := pc.index(pc.match_substring_regex(column, r"^[+-]?[1-9]\d{0,2}\.\d{3}$"), True).as_py()
+            ) >= 0:
+                raise pa.ArrowInvalid(
+                    f"beside decimal commas, the point in {column[row]} may group thousands"
+                )
             column = pc.replace_substring(column, ",", ".")
         column = pc.if_else(pc.equal(column, ""), None, column)
     return column if pa.types.is_floating(column.type) else column.cast(pa.float64(), safe=False)
