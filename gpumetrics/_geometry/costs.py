@@ -154,6 +154,11 @@ def pruned(problem: Problem, n_rows: int, is_mirrored: bool, others: int = 1) ->
     return float(own + others * other + 2 * rectangles(problem.rates, n_rows, problem.k) + bookkeeping)
 
 
+def has_far_clusters(problem: Problem) -> bool:
+    """Whether any cluster is large enough for its trees to save pairs."""
+    return bool(problem.sizes.max() > 0.75 * problem.far_pairs)
+
+
 def far_field(problem: Problem, others: float = 1.4) -> float:
     """Price `pruned` for all rows through trees.
 
@@ -204,7 +209,7 @@ def alone(problem: Problem) -> float:
     cheapest = symmetric(problem)
     if (trial := pilot(problem)) < GAMBLE * cheapest:
         cheapest = min(cheapest, 4 * trial + pruned(problem, problem.n, is_mirrored=True, others=2))
-    if problem.far_pairs < problem.n:
+    if has_far_clusters(problem):
         cheapest = min(cheapest, far_field(problem))
     return cheapest + overhead(problem.rates, problem.n * problem.d, 5)
 

@@ -10,7 +10,7 @@ from .. import reductions
 from ..point_loops import PointLoops
 from ..reductions import Reduction
 from ..runtime import Array
-from ..work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, Norm, Pairs, Rates, Source
+from ..work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, Norm, Pairs, Rates, Rule, Source
 from . import sources, tiles
 from .simd.jit import read_only
 from .simd.lanes import REGISTER_BYTES, VECTOR_BYTES, aligned
@@ -49,6 +49,8 @@ class CpuTileLoops(PointLoops):
             read_only(value) if isinstance(value, np.ndarray) and not name.startswith("out") else value
             for name, value in vars(reduction).items()
         ]
+        # Numba finds the type of an enum anew for each call, in Python.
+        arguments = [int(value) if isinstance(value, Rule) else value for value in arguments]
 
         def run(task: np.ndarray) -> None:
             # `pack` writes whole squares, and so past the panel's end.

@@ -145,7 +145,7 @@ def least(
     items: Any,
     panel: Any,
     tile: Any,
-    rule: Rule,
+    rule: int,
     row_labels: Any,
     labels: Any,
     row_bias: Any,

@@ -93,7 +93,8 @@ def _predicted(search: Search, n_rows: int, is_whole: bool) -> dict[str, float]:
         seconds["separable"] = costs.separable(problem, n_rows)
     if is_whole and problem.far_pairs < np.inf:
         far_field = costs.far_field(problem)
-        if far_field < min(seconds.values()) or forced_plan("silhouette") == "far_field":
+        is_cheap = costs.has_far_clusters(problem) and far_field < min(seconds.values())
+        if is_cheap or forced_plan("silhouette") == "far_field":
             seconds["far_field"] = far_field
     if space.has_bounds:
         seconds |= _pruned_seconds(search, n_rows, is_whole, min(seconds.values()))
