@@ -68,9 +68,7 @@ class LabelLoops(Runtime):
 
     @abstractmethod
     def label_bounds(self, *stacks: Array) -> list[np.ndarray]:
-        """For stacks of one shape with n > 0, return each row's least and greatest label, as (m, 2)
-        on the host.
-        """
+        """For stacks of one shape with n > 0, return each row's least and greatest label on the host."""
 
     @abstractmethod
     def count_labels(self, stack: Array, axis: np.ndarray) -> Array:

@@ -74,9 +74,7 @@ class PointLoops(Runtime):
 
     @abstractmethod
     def radii(self, X: Array, groups: Groups, anchors: Array, offsets: Array) -> Array:
-        """Return the norm of each `row - anchor - offset` of its cluster, at any scale, or 0 in no
-        cluster.
-        """
+        """Return the norm of each `row - anchor - offset`, at any scale, or 0 for a row in no cluster."""
 
     @abstractmethod
     def radius_totals(

@@ -16,9 +16,7 @@ MOST_NODES = 12  # No grid has more on one axis, here and in kernels/trees.cu.
 class TreeLoops(Runtime):
     @abstractmethod
     def bounding_boxes(self, points: Array, tasks: np.ndarray) -> np.ndarray:
-        """For each task (start, stop), return on the host the least and greatest coordinates, as
-        (m, 2, d).
-        """
+        """For each task (start, stop), return the least and greatest coordinates, as a host (m, 2, d)."""
 
     @abstractmethod
     def morton_keys(

@@ -203,9 +203,7 @@ def variance_bound(problem: Problem) -> float:
 
 
 def alone(problem: Problem) -> float:
-    """Price one clustering of a sweep without a pilot, supposing that two other clusters survive
-    for each row.
-    """
+    """Price one clustering without a pilot, supposing that two other clusters survive for each row."""
     cheapest = symmetric(problem)
     if (trial := pilot(problem)) < GAMBLE * cheapest:
         cheapest = min(cheapest, 4 * trial + pruned(problem, problem.n, is_mirrored=True, others=2))

@@ -46,12 +46,9 @@ def score_against_truth(
     sweep = Sweep(
         {score.name: np.full(m, np.nan) for score in scores}, np.zeros(m, np.int64), np.zeros(m), {}
     )
-    if (
-        weights is None
-        and rules.ignore is None
-        and not rules.is_outside
-        and not (truth.is_unread and has_noise)
-    ):
+    # The labels of an unread truth are known only once it is tallied, and only then can they be checked.
+    needs_tallies = weights is not None or rules.is_outside or (truth.is_unread and has_noise)
+    if rules.ignore is None and not needs_tallies:
         batches = _plain_tables(backend, truth, clusterings, rules)
     else:
         batches = _tallied_tables(backend, truth, clusterings, rules, weights, refuses_missing)

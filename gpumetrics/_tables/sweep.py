@@ -125,9 +125,7 @@ def _truth_axes(backend: Backend, truths: Clusterings, noise: Any, is_read_often
 def _counted(
     backend: Backend, rows: Axes, columns: Axes, first: np.ndarray, second: np.ndarray
 ) -> Iterator[tuple[np.ndarray, Tables]]:
-    """Count axis first[i] against second[i], in batches that are all dense or all sparse, and yield
-    their i.
-    """
+    """Count axis first[i] against second[i], and yield the i of batches that are all dense or sparse."""
     n = rows.values.shape[1]
     cells = rows.fields[first, SPAN] * columns.fields[second, SPAN]
     is_dense = cells <= most_dense_cells(backend, n)

@@ -241,9 +241,7 @@ class CpuLabelLoops(LabelLoops):
         return max(1, min(self.threads, work // _SHORTEST_TASK), work // _LONGEST_TASK)
 
     def _grid(self, count: int, length: int) -> tuple[list[slice], list[slice]]:
-        """Cut `count` rows and their `length`, so that the product of the cuts gives each thread
-        its share.
-        """
+        """Cut `count` rows and their `length`, so that the cuts between them give each thread a share."""
         tasks = self._task_count(count * length)
         return _cut(count, min(count, tasks)), _cut(length, -(-tasks // count))
 

@@ -34,9 +34,7 @@ def _widths(X: Any, like: Any, buffer: Any) -> tuple[int, int]:
 
 
 def _panel(buffer: Any, X: Any, first: int, count: int, left: int) -> Any:
-    """Return a matrix with X's rows from `first` and columns from `left` on, and the row where
-    those start.
-    """
+    """Return a matrix with X from row `first` and column `left` on, and the row where that starts."""
 
 
 def _transposed_panel(buffer: Any, X: Any, first: int, count: int, left: int) -> Any:

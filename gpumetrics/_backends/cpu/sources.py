@@ -173,9 +173,7 @@ def _fill_powers(source: Any, panel: Any, column: int, width: int, tile: Any) ->
 
 
 def _fill_arcs(source: Any, panel: Any, column: int, width: int, tile: Any) -> None:
-    """The arc is ill-conditioned in a chord that is nearly a diameter, so there the chord to the
-    antipode gives it.
-    """
+    """A chord that is nearly a diameter gives its arc poorly, so the chord to the antipode is used."""
     diameter = 2 * source.p
     unit = 1 / (diameter * diameter)
     for j in range(width):

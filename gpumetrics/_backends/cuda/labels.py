@@ -212,9 +212,7 @@ class CudaLabelLoops(LabelLoops):
         return both[:first], both[first:]
 
     def _pieces(self, tables: int, work: int, shortest: int) -> int:
-        """Choose enough thread blocks for each table to fill the device, and to keep 32-bit
-        counters in range.
-        """
+        """Choose enough thread blocks for a table to fill the device, and keep 32-bit counters in range."""
         filling = -(-_BLOCKS_PER_PROCESSOR * self.device.attributes["MultiProcessorCount"] // tables)
         return max(min(filling, work // shortest), work // 2**31 + 1)
 

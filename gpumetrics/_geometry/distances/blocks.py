@@ -49,9 +49,7 @@ class BlockDistances(ABC):
         return rows
 
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
-        """Yield each range of `rows`, a source with the given columns, and the source's rows for
-        that range.
-        """
+        """Yield each range of `rows`, a source with the given columns, and the source's own rows."""
         backend, row_seconds = self.backend, self.n * self.pair_seconds
         rates = backend.rates(None)
         backend.progress.expect(len(rows) * (row_seconds + self.n * rates.pair_seconds))
@@ -161,9 +159,7 @@ class SciPyDistances(BlockDistances):
 
     @cached_property
     def _whole(self) -> np.ndarray | None:
-        """SciPy's own metrics are symmetric, so a matrix that fits the workspace is mirrored from
-        its half.
-        """
+        """SciPy's own metrics are symmetric, so a matrix that fits the workspace is mirrored."""
         backend, (n, d) = self.backend, self.X.shape
         is_suited = self._is_held and d >= _LEAST_MIRRORED_WIDTH and not callable(self.function)
         if not is_suited or 16 * n * n > backend.workspace:
@@ -196,9 +192,7 @@ def _cdist(
     block: Array,
     first_row: int,
 ) -> np.ndarray:
-    """Return the transposed distances from `left`, which is `X[rows]`, to a block of X from
-    `first_row` on.
-    """
+    """Return the transposed distances from `left`, which is `X[rows]`, to a block of X."""
     cdist = imported("scipy.spatial.distance").cdist
     right = np.ascontiguousarray(backend.to_host(block), left.dtype)
     values, threads = np.empty((len(left), len(right))), 1 if callable(metric) else backend.threads

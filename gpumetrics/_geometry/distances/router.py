@@ -88,9 +88,7 @@ def has_centroids(X: Array, metric: Metric) -> bool:
 
 
 def workload(X: Array, metric: Metric, needs_pairs: bool) -> tuple[float, int]:
-    """Return the seconds on one core that a GPU could take over from a score, and the bytes that it
-    would need.
-    """
+    """Return the seconds on one core that a GPU could take over, and the bytes that it would need."""
     if is_dask(X):
         return 0.0, 0  # The work is done where the chunks are.
     size, is_tiled = X.nnz if is_sparse(X) else X.size, metric.name not in ("precomputed", "scipy")

@@ -55,9 +55,7 @@ def on_sphere(first: np.ndarray, second: np.ndarray, radius: float) -> Separatio
 
 
 def interpolation_errors(separation: Separation, halves: np.ndarray, degree: int) -> np.ndarray:
-    """Bound the error in one distance if a box with these half-widths is interpolated, summed over
-    its axes.
-    """
+    """Bound the error in one distance if a box with these half-widths is interpolated."""
     ratios = separation.reaches / halves
     errors = halves * separation.stretches * worst_on_a_line(ratios, degree)
     return errors.sum(axis=0)

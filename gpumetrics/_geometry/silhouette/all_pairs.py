@@ -15,9 +15,7 @@ from .fold import Fold, MeanDistances, closing_columns
 
 
 def one_sided(space: Space, rows: Array) -> MeanDistances:
-    """Visit twice the pairs of `symmetric`, but for any rows, and at the same rate for clusters of
-    any size.
-    """
+    """Visit twice the pairs of `symmetric`, but for any rows, and as fast for clusters of any size."""
     fold = Fold(space.groups, space.groups.codes[rows])
     fold.add(space.pairs(), rows, closing_columns(space.groups), weights=space.tile_weights)
     return fold.result()

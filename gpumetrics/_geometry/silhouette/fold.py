@@ -21,9 +21,7 @@ class MeanDistances(NamedTuple):
 
 
 class Fold:
-    """Gathers the mean distances of rows with the given labels, from values that arrive cluster by
-    cluster.
-    """
+    """Gathers the mean distances of rows with these labels, from values that arrive by cluster."""
 
     def __init__(self, groups: Groups, labels: Array) -> None:
         self.backend, self.labels = groups.backend, labels

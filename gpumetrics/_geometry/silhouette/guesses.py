@@ -169,9 +169,7 @@ def _of_block(backend: Backend, block: Array, model: Model, groups: Groups) -> A
 
 
 def _squared_means(candidates: _Candidates) -> Array:
-    """For the own and for the nearest cluster, return the squares of a lower bound, a guess and an
-    upper bound.
-    """
+    """For the own and the nearest cluster, return the squared lower bound, guess and upper bound."""
     xp, own, is_chosen = candidates.backend.xp, candidates.own, candidates.is_needed
     if not candidates.are_few:
         is_chosen = xp.zeros_like(is_chosen)

@@ -112,9 +112,7 @@ class _SharedPass:
         return self.backend.to_host(totals).tolist(), shortest
 
     def _sums(self, blocks: Iterator[tuple[int, int, Source, Array]]) -> Iterator[tuple[int, Array, int]]:
-        """Yield the start of each range of rows, their sums to the clusters of all clusterings, and
-        their count.
-        """
+        """Yield the start of each range of rows, their sums to every cluster, and their count."""
         backend, targets = self.backend, int(self.firsts[-1])
         for first, _, source, rows in blocks:
             rates, dtype = (
