@@ -20,9 +20,9 @@ from ._scores.information import AverageMethod, check_average_method
 from ._streaming.merging import merged, with_partial
 from ._tables.best_matches import best_matches
 from ._tables.matching import best_matching
-from ._tables.named_table import NamedTable, require_addable, split_keys
+from ._tables.named_table import NamedTable, require_addable
 from ._tables.scatter import Scattered, most_scattered
-from ._tables.tables import NEEDS_COUNTS, HostCells, Tables
+from ._tables.tables import NEEDS_COUNTS, HostCells, Tables, split_keys
 from ._tables.tallies import Tally, add_tallies, tallies
 from .breakdown import Breakdown
 from .label_scores._call import backend_for

@@ -25,11 +25,8 @@ class Summands:
     def __init__(
         self, space: Space, points: Rows | None = None, groups: Groups | None = None, weights: Array = None
     ) -> None:
-        self.space, self.backend, self.weights = (
-            space,
-            space.backend,
-            space.tile_weights if points is None else weights,
-        )
+        self.space, self.backend = space, space.backend
+        self.weights = space.tile_weights if points is None else weights
         self._points, self.groups = points, groups or space.groups
 
     @property

@@ -160,6 +160,7 @@ def _hashed(backend: Backend, stack: Stack) -> Axes:
     return Axes(values, np.array(fields, np.int64), originals=originals)
 
 
-def position_of(values: np.ndarray, value: int | None) -> int:
+def position_of(values: np.ndarray, value: object) -> int:
+    """Return the position of a label among distinct ones, or -1 if it is absent or None."""
     found = [] if value is None else np.flatnonzero(values == value).tolist()
     return found[0] if found else -1

@@ -6,10 +6,10 @@ import numpy as np
 
 from .._backends import Array, Backend, cpu_backend
 from .._inputs.labeling import Labeling
-from .axes import Axes
+from .axes import Axes, position_of
 from .contingency import Contingency
 from .renumbering import ranked
-from .tables import Tables
+from .tables import Tables, split_keys
 from .unions import united
 from .weighing import Weighed, add_cells
 
@@ -95,14 +95,6 @@ def require_addable(first: NamedTable, second: NamedTable) -> None:
     united([first.clusters[:1], second.clusters[:1]], "predicted labels")
 
 
-def split_keys(keys: Array, width: int) -> tuple[Array, Array]:
-    """Return the row and column of each cell. NumPy vectorises this division, but not `divmod`."""
-    rows = keys // max(1, width)
-    columns = rows * -width
-    columns += keys
-    return rows, columns
-
-
 def _rekeyed(backend: Backend, keys: Array, row_ranks: Array, column_ranks: Array, width: int) -> Array:
     rows, columns = split_keys(keys, len(column_ranks))
     keys = backend.asarray(row_ranks)[rows].astype(np.int64, copy=False)
@@ -110,8 +102,3 @@ def _rekeyed(backend: Backend, keys: Array, row_ranks: Array, column_ranks: Arra
     keys *= width
     keys += backend.asarray(column_ranks)[columns]
     return keys
-
-
-def position_of(labels: np.ndarray, label: object) -> int:
-    found = Labeling(labels, labels).value_of(label)
-    return -1 if found is None else found

@@ -70,7 +70,7 @@ class Tables(Memo):
         """Return the occupied cells of a single table."""
         (keys, counts), layout = map(self.backend.to_host, self.occupied()), self.cells.layout[0]
         return HostCells(
-            *np.divmod(keys, layout[field.WIDTH]),
+            *split_keys(keys, layout.item(field.WIDTH)),
             counts,
             layout.item(field.NOISE_ROW),
             layout.item(field.NOISE_COLUMN),
@@ -93,6 +93,14 @@ class Tables(Memo):
             [keys] = (counts != 0).nonzero()  # NumPy searches booleans several times faster.
             counts = counts[keys]
         return keys, counts
+
+
+def split_keys(keys: Array, width: int) -> tuple[Array, Array]:
+    """Return the row and column of each cell. NumPy vectorises this division, but not `divmod`."""
+    rows = keys // max(1, width)
+    columns = rows * -width
+    columns += keys
+    return rows, columns
 
 
 class PairCounts(NamedTuple):

@@ -9,9 +9,10 @@ from .._backends import Backend
 from .._inputs.labeling import Labeling
 from .._inputs.truth import Rules
 from .._inputs.weights import Weights
+from .axes import position_of
 from .counting import named_tables
-from .named_table import NamedTable, add_tables, position_of, split_keys
-from .tables import HostCells, Tables
+from .named_table import NamedTable, add_tables
+from .tables import HostCells, Tables, split_keys
 from .unions import united
 
 

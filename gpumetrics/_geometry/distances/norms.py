@@ -173,9 +173,11 @@ class Space:
             return pairs
         return pairs._replace(centres=self.centres, right_codes=self.groups.codes)
 
-    def centre_pairs(self) -> Pairs:
-        """Return a source of the points against the centres. Euclidean distances and chords stay squared."""
-        return Pairs(self.points, self.centres, Norm.SQUARED if self.has_chords else self.norm, self.p)
+    def centre_pairs(self, points: Rows | None = None) -> Pairs:
+        """Pair these points, or ours, with the centres. Euclidean distances and chords stay squared."""
+        points = self.points if points is None else points
+        norm = Norm.SQUARED if self.has_chords else self.norm
+        return Pairs(points, self.centres.astype(points.dtype, copy=False), norm, self.p)
 
     @cached_property
     def _low_points(self) -> Rows | None:

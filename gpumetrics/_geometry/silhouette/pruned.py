@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._backends import Array
 from ..._backends.groups import Groups
-from ..._backends.work import Norm, Pairs, Rule
+from ..._backends.work import Pairs, Rule
 from ..._caching import cached_property
 from ..._streaming.batching import batches
 from .. import costs
@@ -50,13 +50,7 @@ class Search:
         )
 
     def _centre_pairs(self) -> Pairs:
-        """Return a source of the summands against the centres.
-
-        Euclidean distances and chords stay squared.
-        """
-        space, points = self.space, self.summands.points
-        norm = Norm.SQUARED if space.has_chords else space.norm
-        return Pairs(points, space.centres.astype(points.dtype, copy=False), norm, space.p)
+        return self.space.centre_pairs(self.summands.points)
 
     def _nearest(self, rows: Array, bound: Bound) -> tuple[Array, Array]:
         best, guesses = self.guess(rows)
