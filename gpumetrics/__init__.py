@@ -33,7 +33,13 @@ from .label_scores.normalized import (
     normalized_mutual_info_score,
     v_measure_score,
 )
-from .point_scores.indexes import calinski_harabasz_score, davies_bouldin_score, dunn_score
+from .point_scores.indexes import (
+    calinski_harabasz_score,
+    davies_bouldin_score,
+    dbcv_score,
+    dunn_score,
+    inertia,
+)
 from .point_scores.silhouettes import (
     Estimate,
     Silhouette,
@@ -60,6 +66,7 @@ __all__ = [
     "conditional_entropy",
     "contingency_matrix",
     "davies_bouldin_score",
+    "dbcv_score",
     "dunn_score",
     "entropy",
     "estimate_silhouette",
@@ -68,6 +75,7 @@ __all__ = [
     "fowlkes_mallows_score",
     "homogeneity_completeness_v_measure",
     "homogeneity_score",
+    "inertia",
     "joint_entropy",
     "mutual_info_score",
     "normalized_mutual_info_score",

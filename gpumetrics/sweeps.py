@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ._backends import Array, BackendName, select_backend, thread_limit
-from ._geometry.distances.router import PointSet, has_centroids, workload
+from ._geometry.distances.router import PointSet, workload
+from ._geometry.dunn.extent import Diameter, Form, Separation
 from ._inputs.clusterings import read_clusterings
 from ._inputs.labels import Labels, Missing, read_labels, require_same_length
 from ._inputs.metrics import Metric, MetricName, read_metric
@@ -22,8 +23,10 @@ from ._scores.catalog import (
     LABEL_SCORES,
     OUTSIDE_SCORES,
     Score,
+    dunn_in,
     estimated_silhouette,
     find_score,
+    why_not_for,
 )
 from ._scores.information import AverageMethod, check_average_method
 from ._scores.label_sweep import Sweep, score_against_truth, score_all_pairs
@@ -44,6 +47,8 @@ def evaluate(
     noise_true: Hashable = UNSAID,
     ignore: Hashable = None,
     sample_weight: SampleWeight = None,
+    separation: Separation = "single",
+    diameter: Diameter = "complete",
     tolerance: float | None = None,
     random_state: Seed = 0,
     average_method: AverageMethod = "arithmetic",
@@ -63,7 +68,7 @@ def evaluate(
     clusterings : mapping, data frame, sequence or array of shape (m, n_samples)
         A data frame has one clustering per column.
     X : matrix of shape (n_samples, n_features), optional
-        For silhouette, davies_bouldin, calinski_harabasz and dunn.
+        For silhouette, davies_bouldin, calinski_harabasz, inertia, dunn and dbcv.
     labels_true : one label per sample, optional
         For the scores of `compare`.
     scores : names, optional
@@ -76,11 +81,13 @@ def evaluate(
         "outside" is as for `compare`, and makes pair and BCubed precision, recall and F1 the default.
     noise : label, optional
         The predicted label that means no cluster, such as -1. Against a truth each such sample is a cluster
-        of its own, its silhouette is 0, and the other scores of X leave it out.
+        of its own, its silhouette and DBCV are 0, and the other scores of X leave it out.
     noise_true, ignore : label, optional
         As for `compare`. They affect only the scores against `labels_true`.
     sample_weight : array-like of shape (n_samples,), optional
         A finite weight of 0 or more for each sample. A whole one repeats the sample.
+    separation, diameter : str, optional
+        The form of dunn, as for `dunn_score`.
     tolerance : float, optional
         Estimate each silhouette to within this, as `estimate_silhouette` does, and add its interval as the
         columns silhouette_low and silhouette_high. Other scores stay exact.
@@ -107,7 +114,8 @@ def evaluate(
         if labels_true is None and (rules.is_outside or not (rules.noise_true is ignore is None)):
             raise ValueError("ignore, noise_true and missing='outside' describe labels_true. Pass that too.")
         distance, points = read_metric(metric, kwds), None if X is None else read_points(X)
-        wanted = _wanted_scores(scores, points, labels_true is not None, distance, rules.is_outside)
+        dunn = dunn_in(Form(separation, diameter).checked())
+        wanted = _wanted_scores(scores, points, labels_true is not None, distance, rules.is_outside, dunn)
         if tolerance is not None:
             estimated = estimated_silhouette(*read_sampling(tolerance, random_state))
             wanted = [
@@ -128,7 +136,7 @@ def evaluate(
             arrays.append(truth.values)
         if points is not None:
             require_same_length("X", points.shape[0], "clusterings", n)
-        needs_pairs = not all(score.is_euclidean for score in of_points)
+        needs_pairs = any(score.needs_pairs for score in of_points)
         seconds, size = workload(points, distance, needs_pairs) if of_points else (0, 0)
         options: dict[str, Any] = {"working_memory": working_memory, "progress": progress}
         options |= {
@@ -218,14 +226,18 @@ def agreement(
 
 
 def _wanted_scores(
-    scores: str | Iterable[str] | None, X: Array, has_truth: bool, metric: Metric, is_outside: bool
+    scores: str | Iterable[str] | None,
+    X: Array,
+    has_truth: bool,
+    metric: Metric,
+    is_outside: bool,
+    dunn: Score,
 ) -> list[Score]:
     def obstacle(score: Score) -> str | None:
         if (X is None) if score.needs == "X" else not has_truth:
             return f"needs {score.needs}. Pass {score.needs}=, or leave that score out"
-        if score.is_euclidean and not has_centroids(X, metric):
-            return "exists only for a dense X and metric='euclidean'. Leave it out, or score it separately"
-        return None
+        problem = why_not_for(score, X, metric)
+        return problem and f"{problem}. Leave it out, or score it separately"
 
     if scores is None:
         if X is None and not has_truth:
@@ -238,6 +250,7 @@ def _wanted_scores(
     wanted = [
         find_score(name, "scores") for name in dict.fromkeys([scores] if isinstance(scores, str) else scores)
     ]
+    wanted = [dunn if score.name == dunn.name else score for score in wanted]
     if not wanted:
         raise ValueError("scores is empty. Name at least one, or pass None for the usual ones.")
     for score in wanted:

@@ -3,7 +3,7 @@
 #include "fill.cuh"
 #include "tensor.cuh"
 
-[[maybe_unused]] constexpr int FARTHEST = 1, RATIO = 2;  // These are the numbers of Rule in work.py.
+[[maybe_unused]] constexpr int FARTHEST = 1, RATIO = 2, REACH = 3;  // These are the numbers of Rule in work.py.
 [[maybe_unused]] constexpr int LONGEST_RUN = 32, LEVELS = 6;
 
 // The launch bounds ask for as many thread blocks on a multiprocessor as spill no registers.
@@ -14,6 +14,9 @@ constexpr int BLOCKS = sizeof(T) == 8 ? 2 : 3;
 #else
 [[maybe_unused]] constexpr int TENSOR_BLOCKS = 2;
 #endif
+
+template <class T>
+__device__ __forceinline__ T infinity() { return T(__longlong_as_double(0x7ffLL << 52)); }
 
 // This is a thread's row in one tile of an item. A thread past the last row repeats it and writes nothing.
 struct Row {
@@ -237,16 +240,56 @@ __global__ void __launch_bounds__(ROWS, BLOCKS<T>)
   const Item& item = own_item(items);
   for_rows(item, rows, tile, [&](const Row& row) {
     const i32 label = row_labels[row.position];
-    const T weight = rule == RATIO ? row_weights[row.position] : T(0);
-    T best = T(__longlong_as_double(0x7ffLL << 52));
+    const T weight = rule >= RATIO ? row_weights[row.position] : T(0);
+    T best = infinity<T>();
     i32 winner = -1;
-    for_values<METHOD>(TILE_SOURCE, item, tile, [&](int column, T value) {
-      T score = -value;
-      if (rule == RATIO) score = value == 0 ? T(0) : value / (weight + column_weights[column]);
-      else if (rule != FARTHEST) score = value + column_weights[column];
-      if ((column_labels[column] == label) == (rule == FARTHEST) && score < best) best = score, winner = column;
-    });
+    for (int first = item.column_start; first < item.column_stop; first += Tile<T>::COLUMNS) {
+      const int width = min(Tile<T>::COLUMNS, item.column_stop - first);
+      fill<METHOD>(TILE_SOURCE, tile, first, width);
+#pragma unroll 2
+      for (int column = first; column < first + width; ++column) {
+        const T value = tile.values[column - first][threadIdx.x];
+        T score = -value;
+        if (rule == RATIO) score = value == 0 ? T(0) : value / (weight + column_weights[column]);
+        else if (rule == REACH) score = fmax(value, fmax(weight, column_weights[column]));
+        else if (rule != FARTHEST) score = value + column_weights[column];
+        if ((column_labels[column] == label) == (rule == FARTHEST) && score < best) best = score, winner = column;
+      }
+      if (rule == REACH && !__syncthreads_or(fmax(weight, column_weights[first + width - 1]) < best)) break;
+    }
     if (row.is_real) least[row.place] = best, columns[row.place] = winner;
+  });
+}
+
+template <class T, int METHOD>
+__global__ void __launch_bounds__(ROWS, BLOCKS<T>)
+    tile_inverse_powers(TILE_PARAMETERS, int exponent, bool is_halved, T zero, T least_ratio, double* out, i64 n) {
+  __shared__ Tile<T> tile;
+  const Item& item = own_item(items);
+  for_rows(item, rows, tile, [&](const Row& row) {
+    T nearest = T(sizeof(T) == 4 ? 0x1p127 : 0x1p1023);
+    double sum = 0;
+    auto value = [&](int j) { return tile.values[j][threadIdx.x] > zero ? tile.values[j][threadIdx.x] : infinity<T>(); };
+    // This is exponentiation by squaring, from the exponent's highest bit down.
+    auto term = [&](T distance) {
+      const T ratio = fmax(nearest / distance, least_ratio), base = is_halved ? sqrt(ratio) : ratio;
+      T result = base;
+#pragma unroll 1
+      for (int bit = 30 - __clz(exponent); bit >= 0; --bit) result *= exponent >> bit & 1 ? result * base : result;
+      return result;
+    };
+    for (int column = item.column_start; column < item.column_stop; column += Tile<T>::COLUMNS) {
+      const int width = min(Tile<T>::COLUMNS, item.column_stop - column);
+      fill<METHOD>(TILE_SOURCE, tile, column, width);
+      const T before = nearest;
+      T partial = 0;
+#pragma unroll 2
+      for (int j = 0; j < width; ++j) nearest = fmin(nearest, value(j));
+#pragma unroll 2
+      for (int j = 0; j < width; ++j) partial += term(value(j));
+      sum = sum * term(before) + partial;
+    }
+    if (row.is_real) out[row.place] = nearest, out[n + row.place] = sum;
   });
 }
 

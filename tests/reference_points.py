@@ -4,6 +4,7 @@ Every pair is evaluated by direct differences in extended precision, whose range
 of any float64. Nothing here imports the library.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -41,13 +42,74 @@ def silhouette(X, labels, metric="euclidean", p=2):
     return Silhouette(samples.astype(float), clusters[others.argmin(axis=1)], clusters, means)
 
 
-def dunn(X, labels, metric="euclidean", p=2):
-    matrix = distances(X, metric, p)
-    together = np.equal.outer(labels, labels)
-    separation, diameter = matrix[~together].min(), matrix[together].max()
-    if separation == 0:
+def dunn(X, labels, metric="euclidean", p=2, separation="single", diameter="complete"):
+    matrix, labels = distances(X, metric, p), np.asarray(labels)
+    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    between = (
+        [matrix[np.ix_(a, b)] for a, b in itertools.permutations(clusters, 2)]
+        if separation == "average"
+        else []
+    )
+    within = [matrix[np.ix_(members, members)] for members in clusters]
+    if separation == "centroid" or diameter.endswith("radius"):
+        residuals, gaps = _residuals_and_centroid_gaps(X, labels)
+    least = {
+        "single": lambda: matrix[~np.equal.outer(labels, labels)].min(),
+        "average": lambda: min(block.mean() for block in between),
+        "centroid": lambda: gaps[np.triu_indices(len(gaps), 1)].min(),
+    }[separation]()
+    greatest = {
+        "complete": lambda: max(block.max() for block in within),
+        "average": lambda: max(block.sum() / max(block.size - len(block), 1) for block in within),
+        "mean_radius": lambda: max(_lengths(cluster).mean() for cluster in residuals),
+        "max_radius": lambda: max(_lengths(cluster).max() for cluster in residuals),
+    }[diameter]()
+    if least == 0:
         return 0.0
-    return float(separation / diameter) if diameter else np.inf
+    return float(least / greatest) if greatest else np.inf
+
+
+def inertia(X, labels):
+    with np.errstate(over="ignore"):
+        return float(sum((cluster**2).sum() for cluster in _residuals_and_centroid_gaps(X, labels)[0]))
+
+
+def dbcv(X, labels, metric="euclidean", p=2, noise=-1):
+    """Each tree is grown by Kruskal's algorithm, from a sorted list of all the cluster's edges."""
+    X, labels, matrix = np.asarray(X), np.asarray(labels), distances(X, metric, p)
+    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels) if label != noise]
+    clusters, cores = [members for members in clusters if len(members) > 1], np.zeros(len(X), WIDE)
+    for members in clusters:
+        cores[members] = _core_distances(matrix[np.ix_(members, members)], X.shape[1])
+    reach = np.maximum(matrix, np.maximum.outer(cores, cores))
+    counted, sparseness = zip(*(_tree(members, X, cores, reach) for members in clusters), strict=True)
+    total = 0.0
+    for index, (members, s) in enumerate(zip(clusters, sparseness, strict=True)):
+        t = reach[np.ix_(counted[index], np.concatenate(counted[:index] + counted[index + 1 :]))].min()
+        total += len(members) / len(X) * ((t - s) / max(t, s) if max(t, s) else 0)
+    return float(total)
+
+
+def _core_distances(within, d):
+    """Sorting the terms gives points with the same distances the same core, to the bit."""
+    ordered = np.sort(np.where(within > 0, within, np.inf), axis=1)
+    nearest = np.where(ordered[:, 0] < np.inf, ordered[:, 0], 0)
+    means = ((nearest[:, None] / ordered) ** d).sum(axis=1) / (len(within) - 1)
+    return nearest * np.where(means > 0, means, 1) ** (-1 / WIDE(d))
+
+
+def _tree(members, X, cores, reach):
+    """The points that count for the separation, and the sparseness."""
+    members = np.array(sorted(members, key=lambda row: (cores[row], *X[row])))
+    lower, upper = np.triu_indices(len(members), 1)
+    weights, components, edges = reach[members[lower], members[upper]], np.arange(len(members)), []
+    for edge in np.lexsort((upper, lower, cores[members[upper]], cores[members[lower]], weights)):
+        if (first := components[lower[edge]]) != (second := components[upper[edge]]):
+            components[components == first] = second
+            edges.append(edge)
+    is_internal = np.bincount(np.r_[lower[edges], upper[edges]]) > 1
+    inner = [edge for edge in edges if is_internal[lower[edge]] and is_internal[upper[edge]]]
+    return members[is_internal] if is_internal.any() else members, weights[inner or edges].max()
 
 
 def davies_bouldin(X, labels):

@@ -59,6 +59,11 @@ class Groups:
         """Return the weight of these rows' clusters, less one copy of the row. `rows` may be a slice."""
         return (self.masses - 1)[self.codes[rows]] if self.company is None else self.company[rows]
 
+    def counts_of(self, positions: Array) -> np.ndarray:
+        """Count the ascending positions in `order` that each cluster has."""
+        backend = self.backend
+        return np.diff(backend.to_host(backend.xp.searchsorted(positions, backend.asarray(self.starts))))
+
     def with_weights(self, weights: Array) -> "Groups":
         groups = copy.copy(self)
         groups.weights, groups.company = weights, None
@@ -72,6 +77,17 @@ class Groups:
             return self
         numbers = self.backend.asarray(np.append(is_present.cumsum() - 1, -1).astype(np.int32))
         return Groups(self.backend, numbers[self.codes], self.sizes[is_present], self.weights)
+
+    def of_rows(self, is_kept: Array) -> "Groups":
+        """Return the groups that some of the rows make up, without weights. Some may be empty."""
+        codes = self.backend.xp.where(is_kept, self.codes, np.int32(-1))
+        return Groups.counted(self.backend, codes, len(self.sizes))
+
+    def ordered_as(self, rows: Array) -> "Groups":
+        """Return the same groups, with the rows of each in the order that they have in `rows`."""
+        groups = copy.copy(self)
+        groups.order = rows[Groups(self.backend, self.codes[rows], self.sizes).order]
+        return groups
 
     def sorted(self) -> "Groups":
         """Return the groups that the rows have once they stand in `order`."""

@@ -108,7 +108,7 @@ class TileSpread(Reduction):
 class TileLeast(Reduction):
     """Writes each row's least score under `rule` and the first column that has it, or else inf and -1.
 
-    Biases have the type of the tiles. Only RATIO has one for the rows.
+    Biases have the type of the tiles. Only RATIO and REACH have one for the rows.
     """
 
     rule: Rule
@@ -127,6 +127,21 @@ class TileLeast(Reduction):
         is_better = least < self.out_least[places]
         self.out_columns[places] = xp.where(is_better, columns[winners], self.out_columns[places])
         self.out_least[places] = xp.minimum(least, self.out_least[places])
+
+
+@dataclass
+class TileInversePowers(Reduction):
+    """Writes each row's least value above `zero`, and the sum of `(least / value) ** power` over those.
+
+    These are the two rows of `out`. As in a log-sum-exp, the largest term is 1, so no power overflows. A row
+    without such a value gets a sum near 0. The points must be resident.
+    """
+
+    exponent: int
+    is_halved: bool  # The power is half of the exponent, and otherwise all of it.
+    zero: float
+    least_ratio: float  # Smaller ratios count as this, since subnormal products are slow.
+    out: Array
 
 
 @dataclass

@@ -84,6 +84,16 @@ class Runtime(ABC):
         """Sort integers in place."""
         keys.sort()
 
+    def lower_at(self, least: Array, places: Array, values: Array) -> None:
+        """Do `minimum.at` on 64-bit values without a sign, by their bits, since CuPy rounds floats."""
+        self.xp.minimum.at(least.view(np.uint64), places, values.view(np.uint64))
+
+    def greatest_by(self, places: Array, values: Array, count: int) -> Array:
+        """Return the greatest of the 64-bit values without a sign at each place, or 0 where there is none."""
+        greatest = self.xp.zeros(count, np.uint64)
+        self.xp.maximum.at(greatest, places, values.view(np.uint64))
+        return greatest.view(values.dtype)
+
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
         """Run host code that releases the GIL on every core. Results keep the order of `tasks`."""
         helpers = min(self.threads, len(tasks)) - 1

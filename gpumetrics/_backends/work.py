@@ -33,6 +33,9 @@ class Rule(IntEnum):
     NEAREST = 0  # Where the labels differ, the score is value + column bias.
     FARTHEST = 1  # Where the labels are equal, the score is -value.
     RATIO = 2  # Where the labels differ, it is value / (row bias + column bias), or 0 for a value of 0.
+    # Where they differ, it is the greatest of the value and both biases. An item's column biases must ascend,
+    # so that the search can stop once they reach the least score.
+    REACH = 3
 
 
 class Pairs(NamedTuple):

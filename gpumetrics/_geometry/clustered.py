@@ -45,6 +45,7 @@ class ClusteredPoints(Memo):
 
     def __init__(self, points: PointSet, labeling: Labeling, noise: Any, weights: RowWeights | None) -> None:
         self.backend, self.points, self.known = points.backend, points, {}
+        self._noise = noise
         self.given = self.clusters = partition(self.backend, labeling, noise)
         if weights and weights.has_zero:
             codes = self.backend.xp.where(weights.values > 0, self.given.groups.codes, MISSING)
@@ -64,8 +65,17 @@ class ClusteredPoints(Memo):
         is_weighted = self.groups.weights is not None and len(self.groups.sizes)
         return float(self.groups.masses.sum()) if is_weighted else int(self.groups.starts[-1])
 
+    @cached_property
+    def has_undeclared_noise(self) -> bool:
+        """Whether a cluster has the label that density-based methods give to noise."""
+        labeling, values = self.clusters.labeling, self.clusters.values
+        candidates = (labeling.value_of(label) for label in (-1, "-1", "-1.0"))
+        return self._noise is None and any(
+            (values == value).any() for value in candidates if value is not None
+        )
+
     def why_undefined(self) -> str | None:
-        """Say why no point score exists. A row that weighs more than 1 counts as that many samples."""
+        """Say why the clusters cannot be compared with each other. A weight above 1 counts as copies."""
         groups, k, n = self.groups, len(self.groups.sizes), int(self.groups.starts[-1])
         if k >= 2 and (k < n or (groups.weights is not None and float(groups.masses.max()) > 1)):
             return None
@@ -109,7 +119,8 @@ class ClusteredPoints(Memo):
             if (is_most & (company > 0) & (company * _MOST_LOPSIDED < weights) & (weights <= 1)).any():
                 raise ValueError(
                     f"sample_weight: one sample outweighs the rest of its cluster by over {_MOST_LOPSIDED:g} "
-                    "times, which is too much for its silhouette. Round the smallest weights to 0."
+                    "times, which is too much for a mean over the others. "
+                    "Round the smallest weights to 0."
                 )
         found = copy.copy(self.in_units(self.units))
         found.company = (

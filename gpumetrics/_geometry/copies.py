@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-from .._backends import Array, Backend
 from .._backends.groups import Groups
 from .._streaming.rows import Rows
 from .distances.norms import Space
+from .hashes import row_hashes
 from .summands import Summands
 
 # In a sample of 8 √n rows, this many mean that a point has a quarter of a copy on average.
 _LEAST_REPEATS = 8
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Merged(Summands):
@@ -22,7 +21,9 @@ class Merged(Summands):
         backend, xp, row_bits = space.backend, space.backend.xp, space.n.bit_length()
         points, cluster_bits = space.points.gather(), space.k.bit_length()
         # Sorting by cluster and hash makes copies neighbours. A collision can only leave some of them apart.
-        keys = (_hashes(backend, points) >> np.uint64(1 + cluster_bits + row_bits)).view(np.int64) << row_bits
+        keys = (row_hashes(backend, points) >> np.uint64(1 + cluster_bits + row_bits)).view(
+            np.int64
+        ) << row_bits
         keys |= space.groups.codes.astype(np.int64) << (63 - cluster_bits) | space.groups.order
         backend.sort(keys)
         order, is_first = keys & (2**row_bits - 1), xp.zeros(space.n, bool)
@@ -46,15 +47,5 @@ def has_many_copies(space: Space) -> bool:
     """Count the birthday collisions in a sample of the points."""
     backend, count = space.backend, min(space.n, 8 * math.isqrt(space.n))
     rows = backend.asarray(np.sort(np.random.default_rng(0).choice(space.n, count, replace=False)))
-    hashes = _hashes(backend, space.points.gather(rows)) + space.groups.codes[rows].astype(np.uint64)
+    hashes = row_hashes(backend, space.points.gather(rows)) + space.groups.codes[rows].astype(np.uint64)
     return count - len(np.unique(backend.to_host(hashes))) >= _LEAST_REPEATS
-
-
-def _hashes(backend: Backend, points: Array) -> Array:
-    """This is multiplicative hashing with a xorshift, so that the upper bits depend on every coordinate."""
-    hashes, bits = backend.xp.zeros(len(points), np.uint64), points.view(f"u{points.itemsize}")
-    for axis in range(points.shape[1]):
-        hashes ^= hashes >> np.uint64(32)
-        hashes += bits[:, axis]
-        hashes *= _GOLDEN
-    return hashes

@@ -241,7 +241,7 @@ def shared_clusterings(rates: Rates, n: int, counts: np.ndarray, runs: Any = 0) 
     return elements * rates.element_seconds + rates.step_seconds
 
 
-# The plans of the Dunn index follow.
+# The plans of the Dunn index and of DBCV follow.
 
 
 def pairs_within(rates: Rates, sizes: np.ndarray) -> float:
@@ -263,3 +263,8 @@ def regions(problem: Problem, count: int) -> float:
     """Price one pass of all points over the centres of this many regions."""
     elements = problem.n * (count * _MASK_ENTRY + problem.d + 20)
     return float(rectangles(problem.rates, problem.n, count)) + overhead(problem.rates, elements, 30)
+
+
+def density_trees(rates: Rates, sizes: np.ndarray) -> float:
+    """Price DBCV's cores, which take one pass within the clusters, and the trees, which take far less."""
+    return 1.5 * float(rectangles(rates, sizes, sizes).sum())

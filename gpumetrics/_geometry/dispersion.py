@@ -41,6 +41,8 @@ class Dispersion:
             len(groups.sizes),
             groups.weights is not None,
         )
+        self._weight_unit = 1.0 if by_cluster or units is None else float(units.max())
+        self.scale = 1.0  # All lengths are this multiple of those in X.
         self._mass = float(groups.masses.sum()) if self._is_weighted else self.n
         with np.errstate(over="ignore", invalid="ignore"):
             self._measure()
@@ -49,7 +51,7 @@ class Dispersion:
         if is_ordinary and groups.starts[-1] == len(points.X):
             return
         if not (has_room(points.largest) and has_room(self._largest)):
-            self._X, _ = in_range(points.X, points.largest)
+            self._X, self.scale = in_range(points.X, points.largest)
             self._measure()
 
     def _measure(self) -> None:
@@ -78,9 +80,30 @@ class Dispersion:
                 between = self._between(self._exact_centroids)
         return between, within
 
+    def inertia(self) -> float:
+        root = self.radii.length * self._weight_unit**0.5 / self.scale
+        return root * root
+
+    @property
+    def mean_radii(self) -> Array:
+        return self.radii.sums / self.groups.masses
+
+    def least_centroid_distance(self) -> tuple[float, float]:
+        """Return it times a power of two, which keeps it in range, and that factor."""
+        backend, scale = self.backend, power_of_two_scale(self._largest, DOUBLE.exponent - 2)
+
+        def search(found: Centroids) -> float:
+            words, labels = found.double_double(scale), backend.xp.arange(self.k, dtype=np.int32)
+            return float(least_over_centroids(backend, words, words, labels)[0].min())
+
+        gap = search(self.centroids)
+        return (
+            search(self._exact_centroids) if gap < _CANCELLED * self.radii.largest * scale else gap
+        ), scale
+
     def separations(self) -> np.ndarray:
         """For each cluster, return the least `distance between centroids / sum of mean radii` to another."""
-        backend, spreads = self.backend, self.radii.sums / self.groups.masses
+        backend, spreads = self.backend, self.mean_radii
         ratios = backend.to_host(self._separations(self.centroids, spreads))
         # An anchor is at most its cluster's size in mean radii from the centroid.
         if self._is_weighted or (ratios < _CANCELLED * self.groups.sizes).any():

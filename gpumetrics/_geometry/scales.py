@@ -22,11 +22,11 @@ def scaled(X: Rows, scale: float, dtype: np.dtype, rows: Array = None) -> Rows:
 
 
 def in_range(X: Rows, largest: float) -> tuple[Rows, float]:
-    """Return X and its largest magnitude, scaled if their sums could overflow or their means be subnormal."""
+    """Return X, scaled if its sums could overflow or its means be subnormal, and the factor."""
     if has_room(largest):
-        return X, largest
+        return X, 1.0
     scale = power_of_two_scale(largest, 800)
-    return scaled(X, scale, FLOAT64), largest * scale
+    return scaled(X, scale, FLOAT64), scale
 
 
 def has_room(largest: float) -> bool:

@@ -8,11 +8,14 @@ from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from .._geometry.clustered import ClusteredPoints
-from .._geometry.dispersion import dispersion_by_cluster, total_dispersion
-from .._geometry.dunn.extent import extent
+from .._geometry.dbcv.densities import densities
+from .._geometry.dispersion import Dispersion, dispersion_by_cluster, total_dispersion
+from .._geometry.distances.router import has_centroids, has_tiles
+from .._geometry.dunn.extent import Form, extent
 from .._geometry.silhouette.estimate import estimate, share_exact_scores
 from .._geometry.silhouette.sharing import share_silhouettes
 from .._geometry.silhouette.values import mean_silhouette
+from .._inputs.metrics import Metric
 from .._tables.expected_mi import chance
 from .._tables.matching import Hits, majority_hits, matched_hits
 from .._tables.tables import NEEDS_COUNTS, BCubed, Tables, bcubed, entropies, pair_counts
@@ -37,7 +40,12 @@ class Score(NamedTuple):
     is_symmetric: bool = False  # The two labelings may change places.
     of_equals: float | None = None  # All equal partitions have this score.
     is_averaged: bool = False  # The formula takes `average_method` too.
-    is_euclidean: bool = False  # The score is built on centroids, and needs no pairs of points.
+    is_euclidean: bool = False  # The score is built on centroids.
+    needs_pairs: bool = False  # It reads distances between points, and so may take quadratic time.
+    needs_tiles: bool = False  # It exists only for a dense X, and the metrics that we compute.
+    obstacle: Callable[[ClusteredPoints], str | None] = (
+        ClusteredPoints.why_undefined
+    )  # This says why it has no value.
     share: Callable[[Sequence[ClusteredPoints]], None] | None = None  # This fills in many statistics at once.
 
     def why_undefined(self, tables: Tables) -> str | None:
@@ -66,6 +74,14 @@ _symmetric = functools.partial(Score, is_symmetric=True)
 _lenient = functools.partial(Score, rewards_discarding=True)
 _averaged = functools.partial(_symmetric, is_averaged=True, of_equals=1)
 _of_centroids = functools.partial(_lenient, needs="X", is_euclidean=True)
+_of_pairs = functools.partial(Score, needs="X", needs_pairs=True)
+
+
+def dunn_in(form: Form) -> Score:
+    statistic = functools.partial(extent, form=form)
+    score = _lenient("dunn", 0, inf, statistic, geometric.dunn, needs="X")
+    return score._replace(is_euclidean=form.needs_centroids, needs_pairs=form.needs_pairs)
+
 
 _SCORES = (
     _symmetric("mi", 0, inf, entropies, information.mutual_information, rewards_discarding=True),
@@ -90,10 +106,21 @@ _SCORES = (
     Score("bcubed_recall", 0, 1, bcubed, attrgetter("recall"), of_equals=1),
     _symmetric("bcubed_f1", 0, 1, bcubed, _bcubed_f1, of_equals=1),
     # A sweep computes these in this order, so that Calinski-Harabasz can reuse the pass of Davies-Bouldin.
-    Score("silhouette", -1, 1, mean_silhouette, float, needs="X", share=share_silhouettes),
+    _of_pairs("silhouette", -1, 1, mean_silhouette, float, share=share_silhouettes),
     _of_centroids("davies_bouldin", 0, inf, dispersion_by_cluster, geometric.davies_bouldin, False),
-    _of_centroids("calinski_harabasz", 0, inf, total_dispersion, geometric.calinski_harabasz),
-    _lenient("dunn", 0, inf, extent, geometric.dunn, needs="X"),
+    _of_centroids(
+        "calinski_harabasz",
+        0,
+        inf,
+        total_dispersion,
+        geometric.calinski_harabasz,
+        obstacle=geometric.why_no_calinski_harabasz,
+    ),
+    _of_centroids(
+        "inertia", 0, inf, total_dispersion, Dispersion.inertia, False, obstacle=geometric.why_no_inertia
+    ),
+    dunn_in(Form()),
+    _of_pairs("dbcv", -1, 1, densities, geometric.dbcv, needs_tiles=True, obstacle=geometric.why_no_dbcv),
 )
 
 CATALOG = {score.name: score for score in _SCORES}
@@ -125,3 +152,13 @@ def find_score(name: object, argument: str, among: Iterable[str] = CATALOG) -> S
     close = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     raise ValueError(f"{argument}: there is no score {name!r}.{hint} Choose from {', '.join(known)}.")
+
+
+def why_not_for(score: Score, X: Any, metric: Metric) -> str | None:
+    """Say why a point score exists for no clustering of this X."""
+    if score.is_euclidean and not has_centroids(X, metric):
+        form = " with centroids or radii" if score.name == "dunn" else ""
+        return f"exists{form} only for a dense X and metric='euclidean'"
+    if score.needs_tiles and not has_tiles(X, metric):
+        return "exists only for a dense X, and for no precomputed, callable or SciPy metric"
+    return None

@@ -14,7 +14,6 @@ from .._geometry.tiling.work_lists import ranges
 from .._inputs.clusterings import Clusterings
 from .._inputs.weights import Weights
 from .catalog import CATALOG, Score
-from .geometric import UndefinedError
 from .label_sweep import Sweep
 
 _MOST_COMPARED = 4  # Comparing with only so many clusterings that look alike keeps the search linear.
@@ -42,18 +41,16 @@ def score_points(
                 len(each.groups.sizes),
                 min(1, each.n_clustered / each.n_given),
             )
-            if reason := each.why_undefined():
-                sweep.reasons[index] = dict.fromkeys(sweep.scores, reason)
-            elif (original := duplicates.first_equal(index, each.groups, each.n_labelled)) != index:
-                originals[index] = original
-            else:
-                batch[index] = each
+            if reasons := {score.name: reason for score in scores if (reason := score.obstacle(each))}:
+                sweep.reasons[index] = reasons
+            if len(reasons) < len(scores):
+                traits = each.n_labelled, *reasons
+                originals[index] = duplicates.first_equal(index, each.groups, traits) if m > 1 else index
+                if originals[index] == index:
+                    batch[index] = each
             del each
         with backend.progress.share((stop - start) / (m - start)):
             _score_batch(backend, batch, scores, sweep)
-    sweep.reasons.update(
-        {index: sweep.reasons[own] for index, own in enumerate(originals.tolist()) if own in sweep.reasons}
-    )
     if sweep.reasons:
         _ = points.distances  # A bad X is an error even if no clustering read it.
     for values in sweep.scores.values():
@@ -64,19 +61,21 @@ def score_points(
 def _score_batch(
     backend: Backend, batch: dict[int, ClusteredPoints], scores: list[Score], sweep: Sweep
 ) -> None:
+    def has(index: int, score: Score) -> bool:
+        return score.name not in sweep.reasons.get(index, ())
+
     for score in scores:
-        if score.share and len(batch) > 1:
-            score.share(list(batch.values()))
+        if score.share and len(sharers := [each for index, each in batch.items() if has(index, score)]) > 1:
+            score.share(sharers)
+            del sharers
     for index in list(batch):
         with backend.progress.share(1 / len(batch)):
             clustered = batch.pop(index)  # This frees each sorted order in turn.
-            for place, score in enumerate(scores):
-                slow_ones = len({later.statistic for later in scores[place:] if not later.is_euclidean})
-                with backend.progress.share(0 if score.is_euclidean else 1 / slow_ones):
-                    try:
-                        sweep.scores[score.name][index] = score.of_points(clustered)
-                    except UndefinedError as reason:
-                        sweep.reasons.setdefault(index, {})[score.name] = str(reason)
+            defined = [score for score in scores if has(index, score)]
+            for place, score in enumerate(defined):
+                slow_ones = len({later.statistic for later in defined[place:] if later.needs_pairs})
+                with backend.progress.share(1 / slow_ones if score.needs_pairs else 0):
+                    sweep.scores[score.name][index] = score.of_points(clustered)
 
 
 class _Duplicates:
@@ -84,13 +83,14 @@ class _Duplicates:
 
     def __init__(self, backend: Backend, read: Callable[[int], ClusteredPoints]) -> None:
         self.backend, self._read = backend, read
-        self._by_sizes: dict[tuple[int, float], list[int]] = {}
+        self._by_sizes: dict[tuple[Any, ...], list[int]] = {}
 
-    def first_equal(self, index: int, groups: Groups, n_labelled: float) -> int:
+    def first_equal(self, index: int, groups: Groups, traits: tuple[Any, ...]) -> int:
+        """`traits` are whatever else must be equal."""
         # Seeds of one method often give equal sizes; the first rows tell nearly all of those apart.
         firsts = self.backend.to_host(self.backend.first_rows(groups))
         similar = self._by_sizes.setdefault(
-            (hash(np.sort(groups.sizes << 31 | firsts).tobytes()), n_labelled), []
+            (hash(np.sort(groups.sizes << 31 | firsts).tobytes()), *traits), []
         )
         for earlier in similar[:_MOST_COMPARED]:
             candidate = self._read(earlier).groups

@@ -200,6 +200,9 @@ class Rows:
 
         Arrays move to the job's back end.
         """
+        if low is not None and low.array is not None:  # Resident low words have a store of their own.
+            blocks = [at_rows(self.backend, matrix.array, rows) for matrix in (self, low)]
+            return Job(slice(0), lambda backend, *_: function(backend, blocks, *arguments))
         return self._job(self.stored_rows(rows), function, arguments, low)
 
     def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Any]]:

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import typer
 
 import gpumetrics as gm
 
+from .._geometry.dunn.extent import Form
 from .._scores.catalog import CATALOG, LABEL_SCORES, find_score
 from . import options
 from .options import Format, Missing, Reading
@@ -94,6 +95,8 @@ def evaluate(
     metric: options.Metric = "euclidean",
     scores: options.Scores = None,
     tolerance: options.Tolerance = None,
+    separation: options.Separation = "single",
+    diameter: options.Diameter = "complete",
     noise: options.Noise = None,
     noise_true: options.NoiseTrue = None,
     no_noise_true: options.NoNoiseTrue = False,
@@ -123,6 +126,7 @@ def evaluate(
         raise ValueError("--ignore, --noise-true and --missing outside need true labels. Pass --truth.")
     if tolerance is not None and not tolerance > 0:
         raise ValueError(f"--tolerance must be a number above 0, not {tolerance:g}.")
+    form_of_dunn = Form(*cast(Any, (separation, diameter))).checked()
     if plot is not None:
         _check_picture(plot)
     reading = Reading(
@@ -155,6 +159,7 @@ def evaluate(
         names,
         metric,
         tolerance=tolerance,
+        **form_of_dunn._asdict(),
         **given,
     )
     result = _combined([result], [samples])

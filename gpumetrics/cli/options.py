@@ -78,6 +78,10 @@ OptionalTruth = Annotated[Path | None, _option("FILE", "True labels, for the lab
 Metric = Annotated[str, _option("M", "euclidean (the default), cosine, manhattan, precomputed, ...")]
 Scores = Annotated[str | None, _option("A,B", "The scores to compute, such as ari,nmi or silhouette,dunn.")]
 Tolerance = Annotated[float | None, _option("T", "Estimate the silhouette to within this, such as 0.001.")]
+Separation = Annotated[str, _option("HOW", "For dunn: single (the default), average or centroid.")]
+Diameter = Annotated[
+    str, _option("HOW", "For dunn: complete (the default), average, mean_radius, max_radius.")
+]
 Noise = Annotated[str | None, _option("LABEL", "The predicted label that means no cluster, such as -1.")]
 NoiseTrue = Annotated[str | None, _option("LABEL", "The true label whose samples are each a class.")]
 NoNoiseTrue = Annotated[bool, Option("--no-noise-true", help="The truth has no noise, whatever its labels.")]

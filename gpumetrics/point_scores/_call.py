@@ -11,10 +11,13 @@ from .._inputs.labeling import Labeling
 from .._inputs.labels import Labels, read_labels, require_same_length
 from .._inputs.metrics import Metric
 from .._inputs.noise import check_noise
-from .._inputs.points import Points, read_points, whereabouts
+from .._inputs.points import Points, is_sparse, read_points, whereabouts
 from .._inputs.weights import SampleWeight, Weights, read_weights
+from .._scores.catalog import CATALOG, Score, why_not_for
 
 Result = TypeVar("Result")
+
+_EUCLIDEAN = Metric("euclidean")
 
 
 class Resources(NamedTuple):
@@ -31,12 +34,13 @@ def of_points(
     X: Points,
     labels: Labels,
     sample_weight: SampleWeight,
-    metric: Metric | None,
+    metric: Metric,
     resources: Resources,
     noise: Any = None,
     subset: Callable[[Array, Labeling], tuple[Array, Labeling]] | None = None,
+    score: Score = CATALOG["silhouette"],
 ) -> Result:
-    """Run one public call. A `metric` of None is Euclidean, for a score that needs no pairs of points."""
+    """Run one public call, which computes something of this score."""
     check_noise(noise)
     with thread_limit(resources.n_jobs):
         points, labeling = read_points(X), read_labels(labels, "labels", noise=noise)
@@ -45,8 +49,11 @@ def of_points(
         weights = read_weights(sample_weight, len(labeling), X=X, labels=labels)
         if subset:
             points, labeling = subset(points, labeling)
-        distance = metric or Metric("euclidean")
-        seconds, size = workload(points, distance, needs_pairs=metric is not None)
+        if problem := why_not_for(score, points, metric):
+            if is_sparse(points):
+                raise TypeError(f"{score.name} needs a dense X. Pass X.toarray().")
+            raise ValueError(f"{score.name} {problem}.")
+        seconds, size = workload(points, metric, score.needs_pairs)
         with select_backend(
             resources.backend,
             whereabouts(points),
@@ -58,13 +65,27 @@ def of_points(
             progress=resources.progress,
         ) as chosen:
             # No local variable here may hold a device array, since running out of memory has to free all.
-            return compute(_clustered(PointSet(chosen, points, distance), labeling, noise, weights))
+            return compute(_clustered(PointSet(chosen, points, metric), labeling, noise, weights, score))
 
 
-def _clustered(points: PointSet, labeling: Labeling, noise: Any, weights: Weights | None) -> ClusteredPoints:
+def one_score(
+    score: Score,
+    X: Points,
+    labels: Labels,
+    sample_weight: SampleWeight,
+    resources: Resources,
+    metric: Metric = _EUCLIDEAN,
+    noise: Any = None,
+) -> float:
+    return of_points(score.of_points, X, labels, sample_weight, metric, resources, noise, score=score)
+
+
+def _clustered(
+    points: PointSet, labeling: Labeling, noise: Any, weights: Weights | None, score: Score
+) -> ClusteredPoints:
     clustered = ClusteredPoints(
         points, labeling, noise, None if weights is None else RowWeights.of(points.backend, weights)
     )
-    if reason := clustered.why_undefined():
+    if reason := score.obstacle(clustered):
         raise ValueError(f"labels: {reason}.")
     return clustered

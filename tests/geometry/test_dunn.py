@@ -25,7 +25,7 @@ def test_dunn_by_bounds_on_hostile_data(backend, monkeypatch, kind, dtype, regio
     # With few first guesses, the bounds have to find the answer.
     monkeypatch.setattr(separation, "_PILOT_ROWS", 1)
     monkeypatch.setattr(separation, "_FIRST_PAIRS", 1)
-    monkeypatch.setattr(separation, "_voronoi_count", lambda space: 7)
+    monkeypatch.setattr("gpumetrics._geometry.regions.voronoi_count", lambda space: 7)
     monkeypatch.setattr(diameter, "_FIRST_ROWS", 1)
     for seed, (d, metric) in enumerate([(2, "euclidean"), (9, "euclidean"), (3, "manhattan"), (4, "cosine")]):
         X, labels = HOSTILE[kind](280, d, dtype, seed)

@@ -27,6 +27,7 @@ _LOOPS: dict[type, Callable[..., None]] = {
     reductions.TileFold: tiles.fold,
     reductions.TileSpread: tiles.spread,
     reductions.TileLeast: tiles.least,
+    reductions.TileInversePowers: tiles.inverse_powers,
     reductions.TileSelect: tiles.select,
     reductions.TileStore: tiles.keep,
     reductions.TileQuadratic: tiles.quadratic,

@@ -5,9 +5,31 @@ from typing import Any
 import numpy as np
 
 from ..work import COLUMN_START, COLUMN_STOP, EXTRA, LEVELS, LONGEST_RUN, OUT, ROW_START, ROW_STOP, Rule
-from .simd.jit import tight_loop
-from .simd.lanes import add_to, at, get_row, load, set_row, splat, store, total, where, widen, zeros
+from .simd.jit import helper, tight_loop
+from .simd.lanes import (
+    add_to,
+    at,
+    get_row,
+    larger,
+    load,
+    set_row,
+    smaller,
+    splat,
+    sqrt,
+    store,
+    total,
+    where,
+    widen,
+    zeros,
+)
+from .simd.power import whole_power
 from .sources import TILE_COLUMNS, fill, pack
+
+
+@helper
+def _spare_lanes(tile: Any, count: int) -> Any:
+    set_row(tile, 0, zeros(tile) + 1)
+    return load(tile, 0, count, tile) == 0
 
 
 @tight_loop
@@ -20,8 +42,7 @@ def sums(
             count = min(tile.shape[1], items[i, ROW_STOP] - first)
             place = items[i, OUT] + first - items[i, ROW_START]
             pack(source, rows, first, count, panel)
-            set_row(tile, 0, zeros(tile) + 1)
-            is_spare = load(tile, 0, count, tile) == 0
+            is_spare = _spare_lanes(tile, count)
             row_sums = load(out, place, count, tile)
             if weights is not None:
                 own_weights = load(weights, first, count if mirrored else 0, tile)
@@ -159,6 +180,8 @@ def least(
             pack(source, rows, first, count, panel)
             own_labels = load(row_labels, first, count, tile)
             own_bias = zeros(tile) if row_bias is None else load(row_bias, first, count, tile)
+            if rule == Rule.REACH:
+                own_bias = where(_spare_lanes(tile, count), np.inf, own_bias)  # These never hold up the stop.
             best, winners = zeros(tile) + np.inf, splat(np.int32(-1), tile)
             for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], TILE_COLUMNS):
                 width = min(TILE_COLUMNS, items[i, COLUMN_STOP] - column)
@@ -170,13 +193,61 @@ def least(
                     elif rule == Rule.RATIO:
                         ratios = where(values == 0, 0, values / (own_bias + at(bias, column + j)))
                         scores = where(is_own, np.inf, ratios)
+                    elif rule == Rule.REACH:
+                        scores = where(is_own, np.inf, larger(larger(values, own_bias), at(bias, column + j)))
                     else:
                         scores = where(is_own, np.inf, values + at(bias, column + j))
                     is_better = scores < best
                     best, winners = where(is_better, scores, best), where(is_better, column + j, winners)
+                if rule == Rule.REACH:
+                    may_improve = larger(own_bias, at(bias, column + width - 1)) < best
+                    if total(where(may_improve, 1, zeros(tile))) == 0:
+                        break
             place = items[i, OUT] + first - items[i, ROW_START]
             store(out, place, count, widen(best))
             store(columns, place, count, winners)
+
+
+@tight_loop
+def inverse_powers(
+    source: Any,
+    rows: Any,
+    items: Any,
+    panel: Any,
+    tile: Any,
+    exponent: int,
+    is_halved: bool,
+    zero: float,
+    least_ratio: float,
+    out: Any,
+) -> None:
+    top_bit = 1
+    while 2 * top_bit <= exponent:
+        top_bit *= 2
+
+    def term(nearest: Any, values: Any) -> Any:
+        ratios = larger(nearest / values, least_ratio)
+        return whole_power(sqrt(ratios) if is_halved else ratios, exponent, top_bit)
+
+    for i in range(len(items)):
+        for first in range(items[i, ROW_START], items[i, ROW_STOP], tile.shape[1]):
+            count = min(tile.shape[1], items[i, ROW_STOP] - first)
+            pack(source, rows, first, count, panel)
+            nearest, row_sums = zeros(tile) + np.finfo(tile.dtype).max, splat(0.0, tile)
+            for column in range(items[i, COLUMN_START], items[i, COLUMN_STOP], TILE_COLUMNS):
+                width = min(TILE_COLUMNS, items[i, COLUMN_STOP] - column)
+                fill(source, panel, column, width, tile)
+                before, partial = nearest, zeros(tile)
+                for j in range(width):
+                    values = where(get_row(tile, j) <= zero, np.inf, get_row(tile, j))
+                    nearest = smaller(nearest, values)
+                    set_row(tile, j, values)
+                for j in range(width):
+                    partial += term(nearest, get_row(tile, j))
+                row_sums = row_sums * widen(term(nearest, before)) + widen(partial)
+            place = items[i, OUT] + first - items[i, ROW_START]
+            store(out, place, count, widen(nearest))
+            store(out, out.shape[1] + place, count, row_sums)
 
 
 @tight_loop

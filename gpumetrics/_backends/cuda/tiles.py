@@ -30,6 +30,7 @@ _KERNELS: dict[type, Kernel] = {
     reductions.TileFold: Kernel("tiles.cu", "tile_fold", [*_NORMS, _ARC, _BLOCK]),
     reductions.TileSpread: Kernel("tiles.cu", "tile_spread", [*_NORMS, _ARC, _BLOCK]),
     reductions.TileLeast: Kernel("tiles.cu", "tile_least", [*_NORMS, _ARC, _BLOCK]),
+    reductions.TileInversePowers: Kernel("tiles.cu", "tile_inverse_powers", [*_NORMS, _ARC]),
     reductions.TileSelect: Kernel("tiles.cu", "tile_select", _NORMS),
     reductions.TileStore: Kernel("tiles.cu", "tile_store", [*_NORMS, *_PRODUCTS]),
     reductions.TileQuadratic: Kernel("tiles.cu", "tile_quadratic", _PRODUCTS),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._backends import Array, Backend, imported
+from ..._backends.groups import Groups
 from ..._backends.work import Block
 from ..._caching import cached_property
 from ..._inputs.metrics import Metric
@@ -50,6 +51,10 @@ class BlockDistances(ABC):
 
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
         """Yield each range of `rows`, a source with the given columns, and the source's own rows."""
+        return self.copied_blocks(rows, columns)
+
+    def copied_blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
+        """Yield `blocks` that fit the workspace, and whose values are the caller's to change."""
         backend, row_seconds = self.backend, self.n * self.pair_seconds
         rates = backend.rates(None)
         backend.progress.expect(len(rows) * (row_seconds + self.n * rates.pair_seconds))
@@ -63,10 +68,14 @@ class BlockDistances(ABC):
             backend.progress.advance((stop - start) * row_seconds)
             yield start, stop, block, backend.xp.arange(stop - start)
 
-
-def self_distances(block: Block, rows: Array) -> Array:
-    """Return what tiles take as 0. It is the distance between two copies of a row, and is not always 0."""
-    return block.values[rows, block.diagonal[rows]].astype(np.float64)
+    def to_own_copies(self, groups: Groups, rows: Array, block: Block, block_rows: Array) -> Array:
+        """Sum each row's distances to its further copies. Tiles take them as 0, which they need not be."""
+        if groups.weights is None:
+            return 0.0
+        further_copies = groups.company[rows] - (groups.masses[groups.codes[rows]] - groups.weights[rows])
+        return block.values[block_rows, block.diagonal[block_rows]] * self.backend.xp.maximum(
+            further_copies, 0
+        )
 
 
 class Precomputed(BlockDistances):
@@ -100,6 +109,9 @@ class Precomputed(BlockDistances):
         values = backend.scaled_rows(values, backend.xp.arange(len(values)), self.scale, FLOAT64, self.n)
         return backend.xp.maximum(values, 0, out=values) if self.has_negatives else values
 
+    def to_own_copies(self, groups: Groups, rows: Array, block: Block, block_rows: Array) -> Array:
+        return 0.0  # The diagonal is 0 but for rounding.
+
     def blocks(self, rows: Array, columns: Array) -> Iterator[tuple[int, int, Block, Array]]:
         """Tiles read a resident matrix of floats in place, as one block."""
         array = getattr(self.matrix, "array", None)
@@ -109,7 +121,7 @@ class Precomputed(BlockDistances):
             or array is None
             or array.dtype not in (np.float32, np.float64)
         ):
-            return super().blocks(rows, columns)
+            return self.copied_blocks(rows, columns)
         block = Block(array, columns, self.backend.xp.arange(self.n))
         self.backend.progress.expect(len(rows) * self.n * self.backend.rates(block).pair_seconds)
         return iter([(0, len(rows), block, rows)])

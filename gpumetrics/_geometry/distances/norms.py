@@ -34,6 +34,8 @@ SINGLE = Precision(np.dtype(np.float32), 48, 2.0**-39, 1e-4)
 DOUBLE = Precision(np.dtype(np.float64), 480, 2.0**-471, 1e-9)
 UNSQUARED = Precision(np.dtype(np.float64), 940, 0.0, 1e-9)  # It squares nothing, and so has no bounds.
 DOUBLE_DOUBLE = Precision(np.dtype(np.float64), 480, 2.0**434, 1e-9)
+# Unit rows move by up to 2**-24 as they are rounded to float32, so two chords this close may swap.
+ROUNDED = Precision(np.dtype(np.float32), 48, 2.0**47 * 2.0**-22, 1e-4)
 
 
 def suits_float32(X: Rows) -> bool:
@@ -85,11 +87,15 @@ class Spaces:
     def compute(self, attempt: Callable[["Space"], tuple[Result, float]]) -> Result:
         """`attempt` returns its result, and the shortest distance whose digits matter to that."""
         result, shortest = attempt(self.current)
-        if self._wider and not self.current.resolves(shortest):
-            self.current.release()
-            self.current = self._distances.space(self.current.original_groups, self._wider.pop())
-            result, _ = attempt(self.current)
-        return result
+        return attempt(self.current)[0] if self.widen_for(shortest) else result
+
+    def widen_for(self, shortest: float) -> bool:
+        """Move to the wider precision if a distance this short needs it, and say whether it did."""
+        if not self._wider or self.current.resolves(shortest):
+            return False
+        self.current.release()
+        self.current = self._distances.space(self.current.original_groups, self._wider.pop())
+        return True
 
 
 @dataclasses.dataclass(eq=False)
@@ -119,6 +125,7 @@ class Space:
         self.problem = _problem(self.X, self.precision, norm, self.p, self.sphere, self.groups.sizes)
         self.has_few_bits = self.sphere.has_few_bits if self.sphere else has_few_bits(self.X.dtype)
         self.has_chords = self.norm in (Norm.EUCLIDEAN, Norm.ARC)  # No distance is below the Euclidean one.
+        self.ranks_are_squares = norm == Norm.EUCLIDEAN
         self.rates = self.problem.rates
         # Remote workers need enough work in a round to repay the trip.
         self.round_seconds = ROUND_SECONDS * (4 * self.X.store.slots if self.is_remote else 1)
@@ -134,6 +141,7 @@ class Space:
     def release(self) -> None:
         """Free the working copy, to make room for another. It is made again if it is needed."""
         self.__dict__.pop("points", None)
+        self.__dict__.pop("low_points", None)
 
     def resolves(self, length: float) -> bool:
         """Whether a distance this short has kept its digits, or is truly 0."""
@@ -155,7 +163,7 @@ class Space:
     def pairs(self) -> Pairs:
         if self.low is None:
             return Pairs(self.points, self.points, self.norm, self.p)
-        return Pairs(self.points, self.points, Norm.MINKOWSKI, 2.0, self._low_points, self._low_points)
+        return Pairs(self.points, self.points, Norm.MINKOWSKI, 2.0, self.low_points, self.low_points)
 
     def ranking_pairs(self) -> Pairs:
         """Return a source for finding the least or the greatest distance, which needs no square roots."""
@@ -164,7 +172,7 @@ class Space:
 
     def distance_of(self, rank: float) -> float:
         """Turn a value of `ranking_pairs` into a distance."""
-        return math.sqrt(rank) if self.norm == Norm.EUCLIDEAN and self.low is None else rank
+        return math.sqrt(rank) if self.ranks_are_squares else rank
 
     def cluster_pairs(self) -> Pairs:
         """Return a source for work lists in which each item's columns lie in one cluster."""
@@ -180,7 +188,7 @@ class Space:
         return Pairs(points, self.centres.astype(points.dtype, copy=False), norm, self.p)
 
     @cached_property
-    def _low_points(self) -> Rows | None:
+    def low_points(self) -> Rows | None:
         return None if self.low is None else self._sorted(self.low)
 
     @cached_property

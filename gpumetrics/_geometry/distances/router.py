@@ -49,8 +49,6 @@ class PointSet:
 
     @cached_property
     def X(self) -> Rows:
-        if is_sparse(self.given):
-            raise TypeError("Davies-Bouldin and Calinski-Harabasz need a dense X. Pass X.toarray().")
         return Rows.of(self.backend, self.given)
 
     @cached_property
@@ -85,6 +83,11 @@ class PointSet:
 def has_centroids(X: Array, metric: Metric) -> bool:
     """Whether the scores that are built on Euclidean centroids exist."""
     return metric.name == "euclidean" and not is_sparse(X)
+
+
+def has_tiles(X: Array, metric: Metric) -> bool:
+    """Whether our own loops compute the distances, from a dense X."""
+    return metric.name not in ("precomputed", "scipy") and not is_sparse(X)
 
 
 def workload(X: Array, metric: Metric, needs_pairs: bool) -> tuple[float, int]:

@@ -2,13 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._backends import Array, Backend
+from ..._backends.groups import Groups
+from ..._backends.work import Norm
 from ..._inputs.points import has_few_bits
 from ..._streaming.rows import Rows, Step
 from ..._streaming.stores import picked
+from ..hashes import row_hashes
 from ..scales import FLOAT64, largest_of
+from .norms import DOUBLE_DOUBLE, Precision, Space
 
 ZERO_CHORD = 2e-15  # Rounding leaves chords up to this between rows that are exactly parallel or correlated.
+SHORTEST_ROUNDED_CHORD = 0.06  # Rounding unit rows to float32 moves the square of this by at most 4e-6.
 
 
 class Directions:
@@ -40,6 +47,16 @@ class Directions:
             return self.units, self._words(self.X, low=True)
         return self._words(self.X.in_blocks(), low=False), self._words(self.X.in_blocks(), low=True)
 
+    def space(self, groups: Groups, precision: Precision) -> Space:
+        """Return the space in which distances are chords."""
+        high, low = self.double_double() if precision is DOUBLE_DOUBLE else (self.units, None)
+        return Space(high, groups, Norm.EUCLIDEAN, 2.0, precision, 2.0 ** (precision.exponent - 1), low)
+
+    def stay_distinct_in_float32(self) -> bool:
+        """Whether rounding makes no two unit rows equal. Hashes that collide can only give a false no."""
+        xp, hashes = self.X.backend.xp, self.units.in_blocks(float64_copies=3).map(_hashes_before_and_after)
+        return len(xp.unique(hashes[:, 0])) == len(xp.unique(hashes[:, 1]))
+
     def offsets(self, anchors: Array, codes: Array) -> Rows:
         """Return each unit row less its cluster's anchor, subtracted in double-double."""
         return self.X.derive(Step(_offsets, (anchors, self.is_centred), (codes,)), FLOAT64)
@@ -64,6 +81,11 @@ def _unit_rows(backend: Backend, X: Array, rows: Array, is_centred: bool, low: b
 
 def _are_zero(backend: Backend, X: Array, is_centred: bool) -> Array:
     return backend.unit_rows(X, is_centred, False)[1]
+
+
+def _hashes_before_and_after(backend: Backend, units: Array) -> Array:
+    rounded = units.astype(np.float32).astype(np.float64)
+    return backend.xp.stack([row_hashes(backend, each + 0.0) for each in (units, rounded)], axis=1)
 
 
 def _offsets(

@@ -1,1 +1,1 @@
-"""The searches for the least distance between clusters and the greatest within one."""
+"""The least separation between clusters and the greatest diameter, in each of their senses."""

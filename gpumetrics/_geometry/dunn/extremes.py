@@ -3,28 +3,45 @@
 import numpy as np
 
 from ..._backends import Array
-from ..._backends.reductions import TileLeast, TileSums
+from ..._backends.reductions import TileLeast
 from ..._backends.work import ROW_START, ROW_STOP, Rule
 from ..._streaming.batching import batches
 from .. import costs
 from ..costs import round_up
 from ..distances.norms import Space
+from ..tiling.minima import least
 from ..tiling.running import run
-from ..tiling.work_lists import cut, pack_outputs, rectangles
+from ..tiling.work_lists import cut, expanded, pack_outputs, rectangles
 
 _ANY_PIECES = 2**30
+_MOST_RIVALS = 128
 
 
 class Extreme:
-    """Holds the least distance so far under NEAREST, and the greatest under FARTHEST."""
+    """Holds the least distance so far under NEAREST, and the greatest under FARTHEST.
 
-    def __init__(self, rule: Rule) -> None:
+    *Rivals* are the rows of X whose least distance is within the precision's floor of the least of all.
+    """
+
+    def __init__(self, rule: Rule, keeps_rivals: bool = False) -> None:
         self.rule = rule
+        self._rivals: list[np.ndarray] | None = [] if keeps_rivals else None
         self.distance = np.inf if rule == Rule.NEAREST else 0.0
 
     @property
     def is_final(self) -> bool:
         return self.rule == Rule.NEAREST and self.distance == 0
+
+    def rivals(self) -> np.ndarray | None:
+        """Return rows that include all rivals, or None if they were too many to keep."""
+        return np.concatenate(self._rivals) if self._rivals else None
+
+    def visit_all(self, space: Space) -> None:
+        """Visit all pairs in one work list, which is quickest for few points."""
+        labels, rows = space.groups.codes, space.groups.order
+        self._take_in(
+            space, least(space.backend, space.ranking_pairs(), rows, self.rule, labels, labels)[0], rows
+        )
 
     def visit(self, space: Space, labels: Array, rows: Array, items: np.ndarray) -> None:
         """`labels` are those of the sorted points, whose groups need not be the clusters."""
@@ -41,11 +58,28 @@ class Extreme:
             scores, columns = xp.empty(places), xp.empty(places, np.int32)
             reduction = TileLeast(self.rule, row_labels, labels, None, zeros, scores, columns)
             run(backend, space.ranking_pairs(), rows, items[start:stop], reduction)
-            least = float(scores.min())
-            if self.rule == Rule.NEAREST:
-                self.distance = min(self.distance, space.distance_of(least))
-            else:
-                self.distance = max(self.distance, space.distance_of(max(0.0, -least)))
+            self._take_in(space, scores, rows, items[start:stop])
+
+    def _take_in(self, space: Space, scores: Array, rows: Array, items: np.ndarray | None = None) -> None:
+        """The scores are those of `rows`, or of each of the items' rows in turn."""
+        backend, score = space.backend, float(scores.min())
+        if self.rule == Rule.FARTHEST:
+            self.distance = max(self.distance, space.distance_of(max(0.0, -score)))
+            return
+        self.distance = min(self.distance, space.distance_of(score))
+        if self._rivals is None:
+            return
+        limit = (self.distance * (1 + space.precision.margin) + space.precision.floor) ** 2
+        if not score <= limit < np.inf:
+            return
+        places = backend.xp.flatnonzero(scores <= limit)
+        if len(places) > _MOST_RIVALS:
+            self._rivals = None
+            return
+        if items is not None:
+            positions = expanded(items[:, ROW_START], items[:, ROW_STOP] - items[:, ROW_START])
+            places = backend.asarray(positions[backend.to_host(places)])
+        self._rivals.append(backend.to_host(space.original_groups.order[rows[places]]))
 
     def visit_listed(
         self, space: Space, labels: Array, rows: Array, counts: np.ndarray, first: int = 0
@@ -85,12 +119,3 @@ class Extreme:
                 space.rates, (rows[0][own], rows[1][own]), (columns[0][own], columns[1][own]), _ANY_PIECES
             )
             self.visit(space, labels, space.groups.order, items)
-
-
-def centre_distances(space: Space) -> Array:
-    """Return each point's distance from its own centre, squared if Euclidean."""
-    starts, groups = space.groups.starts, np.arange(space.k)
-    items, _, _ = rectangles(space.rates, (starts[:-1], starts[1:]), (groups, groups + 1), 1)
-    distances = space.backend.xp.zeros(space.n)
-    run(space.backend, space.centre_pairs(), space.groups.order, items, TileSums(distances))
-    return distances

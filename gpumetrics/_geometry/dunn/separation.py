@@ -1,37 +1,36 @@
 """The least distance between points of different clusters. docs/bounds.md derives the bounds."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from ..._backends import Array
-from ..._backends.groups import Groups
 from ..._backends.reductions import TileStore
 from ..._backends.work import EXTRA, Norm, Pairs, Rule
 from ..._plans import choose, forced_plan
 from .. import costs
 from ..distances.norms import Space
+from ..regions import centre_distances, labels_of_regions, voronoi_count, voronoi_groups
 from ..tiling.minima import least
 from ..tiling.running import run
 from ..tiling.selection import Test, rows_per_block, selected
 from ..tiling.survivors import COLUMNS, Survivors, joined
 from ..tiling.work_lists import across, ranges, rectangles
-from .extremes import Extreme, centre_distances
+from .extremes import Extreme
 
 _FIRST_PAIRS = 4
 _PILOT_ROWS = 256
 
 
-def separation(space: Space) -> float:
+def separation(space: Space, found: Extreme) -> None:
     """Search with the clusters as regions, with Voronoi regions, or through all pairs."""
-    found, forced = Extreme(Rule.NEAREST), forced_plan("separation")
+    forced = forced_plan("separation")
     seconds, tried = {"all_pairs": costs.pairs_between(space.problem)}, {}
     # Clusters as regions cost little until their search starts, but Voronoi regions take a pass to make.
     for name, make, count, gamble in (
         ("clusters", _cluster_regions, space.k, 1.0),
-        ("voronoi", _voronoi_regions, _voronoi_count(space), costs.VORONOI_GAMBLE),
+        ("voronoi", _voronoi_regions, voronoi_count(space), costs.VORONOI_GAMBLE),
     ):
         known = min(seconds.values())
         is_long = known > costs.overhead(space.rates, steps=50)
@@ -48,7 +47,6 @@ def separation(space: Space) -> float:
         found.visit_between(space)
     else:
         tried[plan].search(found)
-    return found.distance
 
 
 class Regions:
@@ -157,31 +155,9 @@ def _cluster_regions(space: Space) -> Regions:
     return Regions(space, space.groups.codes, np.arange(space.k))
 
 
-def _voronoi_count(space: Space) -> int:
-    """Balance the pass over the centres against the pairs within and between neighbouring regions."""
-    return max(2, min(math.isqrt(space.n), space.n // (2 * space.rates.tile_rows)))
-
-
 def _voronoi_regions(space: Space) -> Regions:
-    """Give each point to the nearest of some evenly spaced ones. This suits overlapping or tiny clusters."""
-    backend, xp, count = space.backend, space.backend.xp, _voronoi_count(space)
-    source = space.centre_pairs()._replace(right=space.points.gather(xp.arange(count) * space.n // count))
-    _, seeds = least(
-        backend, source, space.groups.order, Rule.NEAREST, space.groups.codes, xp.full(count, -1, np.int32)
-    )
-    del source
-    space.release()
-    sizes = backend.to_host(xp.bincount(seeds))
-    codes = xp.full(len(space.X), -1, np.int32)
-    codes[space.original_groups.order] = seeds
-    groups = Groups(backend, codes, sizes).without_empty()
+    """These suit overlapping or tiny clusters."""
+    groups = voronoi_groups(space)
     clusters = space.original_groups.codes[groups.order]
-    host_clusters = backend.to_host(clusters)
-    lowest, highest = (
-        operation.reduceat(host_clusters, groups.starts[:-1]) for operation in (np.minimum, np.maximum)
-    )
-    return Regions(
-        dataclasses.replace(space, original_groups=groups),
-        clusters,
-        np.where(lowest == highest, lowest, -1 - np.arange(len(lowest))),
-    )
+    regions = dataclasses.replace(space, original_groups=groups)
+    return Regions(regions, clusters, labels_of_regions(groups, clusters))

@@ -12,7 +12,7 @@ from ..._streaming.rows import Rows
 from .. import costs
 from ..centroids import Centroids, centroids, cluster_means, cluster_rms, radii
 from ..distances.norms import DOUBLE, suits_float32
-from ..distances.squared import ZERO_CHORD, Directions, SquaredDistances
+from ..distances.squared import ZERO_CHORD, SquaredDistances
 from ..nearest import Float32Search, least_over_centroids
 from ..scales import in_range, power_of_two_scale
 from .fold import without_own_copy
@@ -28,8 +28,8 @@ class SquaredMeans:
         self.backend, self.groups, self.directions = groups.backend, groups, distances.directions
         self.may_round = suits_float32(self.directions.X if self.directions else distances.points)
         self.low: Rows | None = None
-        self.X, largest = in_range(distances.points, distances.largest)
-        self.scale = power_of_two_scale(largest, DOUBLE.exponent - 2)
+        self.X, self.range_scale = in_range(distances.points, distances.largest)
+        self.scale = power_of_two_scale(distances.largest * self.range_scale, DOUBLE.exponent - 2)
         found = centroids(self.X, groups)
         self._describe(found, radii(self.X, groups, found))
 
@@ -41,8 +41,7 @@ class SquaredMeans:
         other, nearest = self._nearest(rows, labels)
         larger = xp.maximum(own, other)
         if self.directions:
-            if self.low is None and float(larger.min()) < self.directions.shortest_chord * self.scale:
-                self._use_double_double(self.directions)
+            if self.widen_for(float(larger.min()) / self.scale):
                 return self.ratios(rows)
             own = xp.where(self.directions.is_zero[rows] | (larger < ZERO_CHORD * self.scale), other, own)
         larger = xp.where(larger > 0, larger, 1.0)
@@ -60,13 +59,18 @@ class SquaredMeans:
         extra = self.spreads[:, None] * self.scale
         self.centroids = xp.concatenate([high, extra], axis=1), xp.concatenate([low, extra * 0], axis=1)
 
-    def _use_double_double(self, directions: Directions) -> None:
+    def widen_for(self, chord: float) -> bool:
+        """Move to double-double if a chord this short needs it, and say whether it did."""
+        directions = self.directions
+        if directions is None or self.low is not None or chord >= directions.shortest_chord:
+            return False
         offsets = directions.offsets(self.anchors, self.groups.codes)
         found = centroids(offsets, self.groups)
         lengths = radii(offsets, self.groups, found)
         del offsets
         self._describe(Centroids(self.anchors, found.anchors + found.offsets), lengths)
         self.X, self.low = directions.double_double()
+        return True
 
     def _nearest(self, rows: Array, labels: Array) -> tuple[Array, Array]:
         backend, xp, (high, _) = self.backend, self.backend.xp, self.centroids

@@ -6,10 +6,8 @@ from ..._backends import Array
 from ..._backends.work import Norm
 from ..._plans import choose, forced_plan
 from .. import costs
-from ..centroids import cluster_means
 from ..copies import Merged, has_many_copies
 from ..distances.norms import Space
-from ..far_field.field import FarField
 from ..tiling.survivors import Survivors
 from ..tiling.work_lists import ranges
 from . import all_pairs, manhattan
@@ -69,10 +67,7 @@ def _merged(space: Space, seconds: dict[str, float]) -> Merged | None:
 def _by_far_field(search: Search) -> MeanDistances:
     """Rows go in batches, in the order of the trees, so that all but the results fit the workspace."""
     space, xp, n = search.space, search.xp, len(search.summands.groups.codes)
-    mean_radii = space.backend.to_host(cluster_means(xp.sqrt(search.squares), space.groups))
-    _ = search.spreads
-    del search.squares
-    search.summands = field = FarField(search.summands, mean_radii, forced_plan("silhouette") == "far_field")
+    search.summands = field = search.far_field(forced_plan("silhouette") == "far_field")
     found = MeanDistances(xp.empty(n), xp.empty(n), xp.empty(n, np.int32))
     for start, stop in ranges(n, space.backend.workspace // _FAR_ROW_BYTES):
         batch = search.mean_distances(xp.arange(start, stop), Bound.CENTRE)

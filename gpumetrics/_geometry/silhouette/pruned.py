@@ -11,7 +11,9 @@ from ..._backends.work import Pairs, Rule
 from ..._caching import cached_property
 from ..._streaming.batching import batches
 from .. import costs
+from ..centroids import cluster_means
 from ..distances.norms import Space
+from ..far_field.field import FarField
 from ..summands import Summands
 from ..tiling.minima import least
 from ..tiling.selection import Test, rows_per_block, selected
@@ -117,6 +119,17 @@ class Search:
     def spreads(self) -> Spreads:
         return spreads_of(self.space, self.squares)
 
+    def lower_biases(self, bound: Bound) -> Array:
+        """Return `_bias` for all clusters."""
+        return self.xp.concatenate([self._bias(*batch, bound) for batch in self._batches(bound)])
+
+    def far_field(self, is_forced: bool) -> FarField:
+        """Make the far field of the summands, which takes the place of the space's working copy."""
+        mean_radii = self.backend.to_host(cluster_means(self.xp.sqrt(self.squares), self.space.groups))
+        _ = self.spreads
+        del self.squares
+        return FarField(self.summands, mean_radii, is_forced)
+
     def _batches(self, bound: Bound) -> Iterator[tuple[int, int]]:
         if bound == Bound.CENTRE:
             return ranges(self.space.k, COLUMNS)
@@ -149,8 +162,7 @@ class Search:
         sums = self.summands.listed(rows[places], survivors.counts, survivors.first)
         means = sums / self.space.groups.masses[clusters]
         before = best[places]
-        # CuPy rounds this operation on floats to float32, so it works on their bits, which sort alike.
-        xp.minimum.at(best.view(np.uint64), places, means.view(np.uint64))
+        self.backend.lower_at(best, places, means)
         after = best[places]
         # Of equally near clusters the first wins, whatever the order of the work.
         xp.maximum.at(nearest, places, ((after < before) * self.space.k).astype(np.int32))

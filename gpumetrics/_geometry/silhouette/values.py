@@ -9,7 +9,7 @@ from ..._backends.work import Norm
 from ..._plans import choose
 from .. import costs
 from ..clustered import ClusteredPoints
-from ..distances.blocks import BlockDistances, Precomputed, self_distances
+from ..distances.blocks import BlockDistances
 from ..distances.norms import NormDistances, Space, Spaces
 from ..distances.sparse import SparseDistances
 from ..distances.squared import SquaredDistances
@@ -90,12 +90,9 @@ def _from_blocks(distances: BlockDistances, groups: Groups, rows: Array) -> Silh
     weights, to_copies = None if groups.weights is None else groups.weights[groups.order], xp.zeros(len(rows))
     for start, stop, block, block_rows in distances.blocks(rows, groups.order):
         fold.add(block, block_rows, closes, start, weights)
-        if weights is not None and not isinstance(distances, Precomputed):
-            to_copies[start:stop] = self_distances(block, block_rows)
+        to_copies[start:stop] = distances.to_own_copies(groups, rows[start:stop], block, block_rows)
     found = fold.result()
-    if weights is not None:
-        further_copies = groups.company[rows] - (groups.masses[groups.codes[rows]] - groups.weights[rows])
-        found.own_sums[:] += to_copies * xp.maximum(further_copies, 0)
+    found.own_sums[:] += to_copies
     return from_sums(groups, rows, found)[0]
 
 

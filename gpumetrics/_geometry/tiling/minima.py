@@ -7,7 +7,7 @@ from ..._backends.reductions import TileLeast
 from ..._backends.work import Pairs, Rule, Source
 from ..costs import round_up
 from .running import run
-from .work_lists import across, ranges
+from .work_lists import across, ranges, rectangles
 
 _MOST_PIECES = 16
 
@@ -46,3 +46,24 @@ def least(
         return scores, columns
     winners = scores.reshape(-1, n).argmin(axis=0) * n + xp.arange(n)
     return scores[winners], columns[winners]
+
+
+def least_reach(
+    backend: Backend,
+    source: Source,
+    rows: Array,
+    counts: np.ndarray,
+    edges: np.ndarray,
+    labels: Array,
+    cores: Array,
+) -> tuple[Array, Array]:
+    """Search under REACH, with `counts` of the rows in turn against each range of columns between the edges.
+
+    Rows and columns are the same points, whose `cores` ascend within each range.
+    """
+    stops, scores = counts.cumsum(), backend.xp.empty(len(rows))
+    items, _, _ = rectangles(backend.rates(source), (stops - counts, stops), (edges[:-1], edges[1:]), 1)
+    columns = backend.xp.empty(len(rows), np.int32)
+    reduction = TileLeast(Rule.REACH, labels[rows], labels, cores[rows], cores, scores, columns)
+    run(backend, source, rows, items, reduction)
+    return scores, columns

@@ -70,6 +70,18 @@ def power(base: Any, p: float, is_single: bool) -> Any:
 
 
 @helper
+def whole_power(base: Any, exponent: int, top_bit: int) -> Any:
+    """This is exponentiation by squaring, from the exponent's highest bit down."""
+    result, bit = base, top_bit >> 1
+    while bit:
+        result = result * result
+        if exponent & bit:
+            result = result * base
+        bit >>= 1
+    return result
+
+
+@helper
 def arcsine_ratio(square: Any) -> Any:
     """Return asin(x) / x for lanes of x² up to 1/2. Two Horner chains halve the latency of one."""
     fourth = square * square

@@ -1,0 +1,1 @@
+"""Core distances, spanning trees and separations under the mutual reachability distance."""
