@@ -10,6 +10,7 @@ from . import datasets, tasks, thinning
 from .case import QUICK_ENOUGH, Case, K, M, short
 from .command import command_cases
 from .datasets import Recipe, blobs, converted, from_file, labelings
+from .density_cases import density_cases, gpu_density_cases
 from .label_cases import label_cases
 from .large import large_cases
 from .linear_cases import gpu_linear_cases, linear_cases, resampled_cases
@@ -182,8 +183,9 @@ def all_cases(backend: str, data: Path | None) -> list[Case]:
             point_cases,
             linear_cases,
             weighted_cases,
+            density_cases,
         ),
-        "cuda": (gpu_targets, memory_bounds, gpu_others, gpu_linear_cases),
+        "cuda": (gpu_targets, memory_bounds, gpu_others, gpu_linear_cases, gpu_density_cases),
     }[backend]
     files = sorted(data.glob("*.npz")) if data else []
     return [case for table in tables for case in table()] + [

@@ -13,7 +13,18 @@ from threadpoolctl import threadpool_info
 from .case import PeerResult, Result
 from .machines import Host
 
-_PACKAGES = ("numpy", "scipy", "numba", "cupy", "torch", "scikit-learn", "genieclust", "fastami", "cuml")
+_PACKAGES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "cupy",
+    "torch",
+    "scikit-learn",
+    "genieclust",
+    "fastami",
+    "hdbscan",
+    "cuml",
+)
 _COLUMNS = (
     "Case",
     "Time",

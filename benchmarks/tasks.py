@@ -113,30 +113,37 @@ def estimate(tolerance: float) -> Task:
     return Task("silhouette_score", run, check, thinning.SAMPLE_PAIRS)
 
 
-def _point_score(function: str, reference: Score, smaller: Thinning, checked: float) -> Task:
-    run = _public(function)
+def point_score(
+    function: str, reference: Score, smaller: Thinning, checked: float, least: float = 0, **options: str
+) -> Task:
+    run = _public(function, **options)
 
     def check(inputs: Inputs, value: float) -> str:
-        if not value >= 0:
+        if not value >= least:
             raise WrongValueError(f"gpumetrics gave {value}")
         step = max(1, math.ceil(smaller.size(inputs) / checked))
         part = smaller.apply(inputs, step)
+        if least < 0 and len(np.unique(to_host(part[1]))) > len(part[1]) / 4:
+            # Thinning would leave only clusters of one point, so a few whole clusters are taken.
+            part = tuple(
+                each[inputs[1] < checked * (inputs[1].max() + 1) / len(inputs[1])] for each in inputs
+            )
         require_close(value if step == 1 else run(*part), reference(*part), _point_tolerance(inputs[0]))
         return "in full" if step == 1 else f"on {smaller.size(part):,} samples"
 
-    return Task(function, run, check, smaller)
+    return Task(function, run, check, smaller, options)
 
 
 def dunn() -> Task:
-    return _point_score("dunn_score", plain.dunn, thinning.SAMPLE_PAIRS, checked=5_000)
+    return point_score("dunn_score", plain.dunn, thinning.SAMPLE_PAIRS, checked=5_000)
 
 
 def davies_bouldin(checked: float = math.inf) -> Task:
-    return _point_score("davies_bouldin_score", plain.davies_bouldin, thinning.SAMPLES, checked)
+    return point_score("davies_bouldin_score", plain.davies_bouldin, thinning.SAMPLES, checked)
 
 
 def calinski_harabasz() -> Task:
-    return _point_score("calinski_harabasz_score", plain.calinski_harabasz, thinning.SAMPLES, math.inf)
+    return point_score("calinski_harabasz_score", plain.calinski_harabasz, thinning.SAMPLES, math.inf)
 
 
 def _spread_over(stack: Array) -> list[int]:

@@ -39,7 +39,7 @@ def fractions(n, seed=0):
 
 
 def test_every_function_of_labels_takes_weights_by_keyword():
-    for name in FUNCTIONS.keys() - {"expected_mutual_information"}:
+    for name in FUNCTIONS.keys() - {"expected_mutual_information", "dbcv_score"}:
         assert inspect.signature(FUNCTIONS[name]).parameters["sample_weight"].kind.name == "KEYWORD_ONLY"
 
 

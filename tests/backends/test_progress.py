@@ -21,6 +21,7 @@ X, LABELS = RANDOM.normal(size=(3000, 32)).astype(np.float32), RANDOM.integers(2
 CALLS = {
     "silhouette": lambda **options: gm.silhouette_score(X, LABELS[0], **options),
     "dunn": lambda **options: gm.dunn_score(X, LABELS[0], **options),
+    "dbcv": lambda **options: gm.dbcv_score(X, LABELS[0], **options),
     "evaluate": lambda **options: gm.evaluate(LABELS, X, **options)["silhouette"].tolist(),
     "ari": lambda **options: gm.adjusted_rand_score(*LABELS[:2], **options),
     "v_measure": lambda **options: gm.v_measure_score(*LABELS[:2], **options),

@@ -36,7 +36,7 @@ def test_the_small_cases_launch_every_kernel(emulator):
     for case in CASES.values():
         numbers_in(case(backend="cuda"))
     launched = {expression.partition("<")[0] for expression in emulator.launches - before}
-    assert launched == {kernel.name for kernel in Kernel.declared}, "add a case to _checks/cases.py"
+    assert launched == {kernel.name for kernel in Kernel.declared}, "add a case to cli/doctor/cases.py"
 
 
 def test_the_small_cases_pass_the_sanitizers():

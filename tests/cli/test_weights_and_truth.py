@@ -75,3 +75,15 @@ def test_changes_have_totals(command):
     command.write({"t.csv": csv(kind=TRUE), "r.csv": csv(run=PRED)})
     found = command.scores("compare t.csv r.csv --changes 1")["run"]
     assert (len(found["splits"]), found["n_splits"], found["splits_strays"]) == (1, 2, 2)
+
+
+def test_dbcv_inertia_and_the_forms_of_dunn(command):
+    command.write({"r.csv": csv(run=PRED), "x.csv": csv(x=X)})
+    line, scores = "evaluate r.csv --points x.csv --scores dbcv,inertia,dunn", ["dbcv", "inertia", "dunn"]
+    expected = gm.evaluate(
+        [PRED], np.c_[X], None, scores, noise=-1, separation="average", diameter="max_radius"
+    )
+    found = command.scores(f"{line} --noise -1 --separation average --diameter max_radius --plot s.png")
+    assert found["run"] == first_row(expected)
+    assert "--noise -1" in command.output(line) + command.notes
+    assert "single, average, centroid" in command.error(f"{line} --separation ward")

@@ -9,7 +9,7 @@ import cupy
 import numpy as np
 
 from . import rules
-from .device import Device, current_device, memory_pool, synchronize
+from .device import Device, current_device, machine, memory_pool, synchronize
 
 _DLPACK_CUDA = 2
 
@@ -123,6 +123,8 @@ def on_device(name, function, real=None):
             synchronize()
         with np.errstate(all="ignore"):  # a device reports no floating-point errors
             result = function(*rules.flushed(name, host_args), **host_kwargs)
+        if rules.launches(name, host_args, result):
+            machine.operations[name] += 1
         # In-place operations and conversions that change nothing return the very array that they got.
         given = (value for value in (*args, *kwargs.values()) if isinstance(value, ndarray))
         same = next((value for value in given if value._memory is result), None)

@@ -24,6 +24,7 @@ class Machine:
     free_bytes: int = 2**30
 
     launches: Counter[str] = field(default_factory=Counter)  # by name, with template arguments
+    operations: Counter[str] = field(default_factory=Counter)  # CuPy's own launches, and copies to the device
     synchronisations: int = 0  # times that the host had to wait for the device
 
 

@@ -75,6 +75,16 @@ def synchronises(name: str, args: tuple) -> bool:
     return name in _RESULT_SIZE_DEPENDS_ON_DATA or (name == "where" and len(args) == 1)
 
 
+def launches(name: str, args: tuple, result) -> bool:
+    """Whether this call queues work. Views and allocations do not."""
+    if name in ("empty", "empty_like"):
+        return False
+    if name == "getitem":
+        return _holds_array(args[1:]) or isinstance(args[1], list)
+    may_view = name in ("reshape", "view", "ravel", "transpose", "astype", "ascontiguousarray")
+    return not (may_view and (np.may_share_memory(result, args[0]) or not result.size))
+
+
 def documented_signature(compiled) -> inspect.Signature | None:
     """The parameters of a Cython function, which only the first line of its docstring tells."""
     match = re.match(r"[\w.]+\((.*)\)( -> .*)?$", (compiled.__doc__ or "").partition("\n")[0])

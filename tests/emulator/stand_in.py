@@ -8,7 +8,7 @@ import numpy as np
 
 from . import rules
 from .array import memory_of, ndarray, on_device
-from .device import cuda, current_device, memory_pool
+from .device import cuda, current_device, machine, memory_pool
 from .raw_module import RawModule
 
 __all__ = ["RawModule", "cuda", "ndarray"]
@@ -18,6 +18,7 @@ _POISON = 0x7B  # as an integer, an index out of range and an absurd count
 
 def array(obj, dtype=None, copy=True, order="K"):
     if not isinstance(obj, ndarray):
+        machine.operations["upload"] += 1
         memory = np.array(_on_host(obj), dtype, order=order)
         return ndarray(memory.astype(memory.dtype.newbyteorder("="), copy=False))
     must_copy = copy or obj.device.id != current_device()

@@ -82,9 +82,14 @@ class _ClusterPairs:
         seconds = {"direct": 2 * costs.pairs_within(problem.cluster_rates, problem.sizes)}
         if problem.far_pairs < np.inf and space.has_bounds:
             seconds["far_field"] = costs.far_field(problem, others=0.5)
-        plan = choose("mean_pairs", seconds)
+        is_short = costs.one_sided(
+            problem, space.n
+        ) + space.k**2 * space.rates.element_seconds < costs.overhead(space.rates, steps=8)
+        if is_short and not forced_plan("mean_pairs"):
+            seconds = {"all_pairs": 0.0}
+        self.plan = plan = choose("mean_pairs", seconds)
         self.seconds, self.bias = seconds[plan], None
-        if wanted.separation and space.has_bounds:
+        if wanted.separation and space.has_bounds and plan != "all_pairs":
             is_cheap = space.has_chords and covariance_seconds(space) < costs.GAMBLE * costs.pairs_between(
                 problem
             )
@@ -97,7 +102,7 @@ class _ClusterPairs:
         """No Euclidean mean is above its root mean square, so one cluster's mean rules out narrower ones."""
         space, backend, shares = self.space, self.backend, pair_shares(self.groups)
         backend.progress.expect(self.seconds / 2)
-        if space.norm != Norm.EUCLIDEAN or not space.has_bounds:
+        if space.norm != Norm.EUCLIDEAN or not space.has_bounds or self.plan == "all_pairs":
             return float((self._sums_within(self.groups.sizes > 0) * shares).max())
         spreads = (
             self.xp.sqrt(self.search.spreads.means) * (1 + space.precision.margin) + space.precision.floor
@@ -111,6 +116,8 @@ class _ClusterPairs:
     def least_between(self) -> float:
         """The pair with the least upper bound goes first, and then those whose lower bound is below it."""
         space, backend, xp = self.space, self.backend, self.xp
+        if self.plan == "all_pairs":
+            return self._least_mean(*np.tril_indices(space.k, -1)[::-1])
         backend.progress.expect(self.seconds)
         centres, clusters = space.centre_pairs(Rows.resident(backend, space.centres)), xp.arange(space.k)
         labels, dtype = clusters.astype(np.int32), space.precision.dtype

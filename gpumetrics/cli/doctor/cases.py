@@ -149,6 +149,23 @@ def _weights() -> Family:
     yield "weighted shared tiles", partial(shared, [members, members % 2], X, sample_weight=weights)
 
 
+def _densities_and_averages() -> Family:
+    for dtype in (np.float32, np.float64):
+        X, members = blobs(401, 3, 3, dtype, 1)
+        dbcv = partial(_by_plan, {"density_separation": "voronoi"}, gm.dbcv_score)
+        yield f"DBCV {dtype.__name__}", partial(dbcv, X, members)
+        yield f"DBCV of copies {dtype.__name__}", partial(dbcv, X[members], members // 2, "sqeuclidean")
+        for form in [("average", "average"), ("centroid", "max_radius")]:
+            plans = {"mean_pairs": "direct"} if "average" in form else {}
+            dunn = partial(_by_plan, plans, gm.dunn_score, separation=form[0], diameter=form[1])
+            yield f"Dunn {form} {dtype.__name__}", partial(dunn, X, members)
+    yield "DBCV cosine", partial(gm.dbcv_score, *blobs(151, 9, 3), "cosine")
+    yield (
+        "Dunn of precomputed means",
+        partial(gm.dunn_score, cdist(X, X), members, metric="precomputed", diameter="average"),
+    )
+
+
 _FAMILIES = (
     _each_function,
     _table_regimes,
@@ -158,6 +175,7 @@ _FAMILIES = (
     _plans_for_larger_data,
     _linear_time_plans,
     _weights,
+    _densities_and_averages,
 )
 CASES = {name: case for family in _FAMILIES for name, case in family()}
 
