@@ -34,6 +34,11 @@ def forced_plan(decision: str) -> str | None:
     return next((trace.forced[decision] for trace in _traces.get() if decision in trace.forced), None)
 
 
+def may_be_short() -> bool:
+    """A short call has no plans to choose among, so forcing any other plan rules it out."""
+    return forced_plan("call") == "short" or not any(trace.forced for trace in _traces.get())
+
+
 def record(decision: str, plan: str) -> None:
     for trace in _traces.get():
         trace.ran[decision].append(plan)

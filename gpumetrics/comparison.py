@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._backends import BackendName, imported, select_backend
+from ._backends import Backend, BackendName, imported, select_backend
 from ._backends.label_loops import COLUMN_NOISE, COLUMNS, NOISE_COLUMN, NOISE_ROW, ROWS, SAMPLES
 from ._caching import cached_property
 from ._inputs.labeling import as_objects
@@ -93,10 +93,12 @@ def compare(
         [tally], total = tallies(chosen, true, [pred], rules, weights, refuses_missing=missing == "raise")
         if isinstance(total, float) and not (rules.noise is rules.noise_true is None):
             raise ValueError(f"sample_weight has fractions, but {NEEDS_COUNTS}.")
+        tally = tally.kept(chosen)
         result = Comparison(
             tally.table, total, noise, average_method, tally.outside, rules.noise_true, ignore
         )
-        result._tables = tally.tables(chosen, result._rules)
+        with chosen.lasting():
+            result._tables = tally.tables(chosen, result._rules)
         return result
 
 
@@ -128,7 +130,7 @@ class Comparison:
     def _tally(self) -> Tally:
         if len(addends := self._addends) > 1:
             with select_backend("auto", *(each.table.counts for each in addends)) as chosen:
-                addends = self._addends = [merged(partial(add_tallies, chosen), addends)]
+                addends = self._addends = [merged(partial(_added, chosen), addends)]
         return addends[0]
 
     @property
@@ -137,7 +139,7 @@ class Comparison:
 
     @cached_property
     def _tables(self) -> Tables:
-        with select_backend("auto", self._tally.table.counts) as chosen:
+        with select_backend("auto", self._tally.table.counts) as chosen, chosen.lasting():
             return self._tally.tables(chosen, self._rules)
 
     @property
@@ -239,7 +241,7 @@ class Comparison:
         require_addable(addends[0].table, others[0].table)
         with select_backend("auto", *(each.table.counts for each in addends + others)) as chosen:
             for tally in others:
-                addends = with_partial(partial(add_tallies, chosen), addends, tally, _size)
+                addends = with_partial(partial(_added, chosen), addends, tally, _size)
         total._addends = addends
         return total
 
@@ -291,6 +293,10 @@ class Comparison:
     def _breakdown(self, side: int) -> Breakdown:
         names, values = best_matches(self._cells(), self._labels, self._tally.outside_sizes(), side)
         return Breakdown(("class", "cluster")[side], as_objects(names), values)
+
+
+def _added(backend: Backend, first: Tally, second: Tally) -> Tally:
+    return add_tallies(backend, first, second).kept(backend)
 
 
 def _size(tally: Tally) -> int:

@@ -9,6 +9,11 @@ from ._pickles import public
 from ._scores.catalog import CATALOG
 
 
+def check_min_coverage(min_coverage: float | None) -> None:
+    if min_coverage is not None and not 0 <= min_coverage <= 1:
+        raise ValueError(f"min_coverage must be from 0 to 1, not {min_coverage!r}.")
+
+
 @public
 class Evaluation(Frame):
     """One row per clustering, and one column per score.
@@ -41,8 +46,7 @@ class Evaluation(Frame):
         if score not in self._values or score not in CATALOG:
             scores = ", ".join(filter(CATALOG.__contains__, self.columns))
             raise ValueError(f"score must be one of {scores}, not {score!r}.")
-        if min_coverage is not None and not 0 <= min_coverage <= 1:
-            raise ValueError(f"min_coverage must be from 0 to 1, not {min_coverage!r}.")
+        check_min_coverage(min_coverage)
         values, coverage = self._values[score], self._values["coverage"]
         [rows] = np.nonzero(~np.isnan(values) & (coverage >= (min_coverage or 0)))
         if len(rows) == 0:

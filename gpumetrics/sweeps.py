@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._backends import Array, BackendName, select_backend, thread_limit
+from ._backends import Array, Backend, BackendName, Workload, on_backend, thread_limit
 from ._geometry.distances.router import PointSet, workload
 from ._geometry.dunn.extent import Diameter, Form, Separation
 from ._inputs.clusterings import read_clusterings
@@ -136,15 +136,14 @@ def evaluate(
             arrays.append(truth.values)
         if points is not None:
             require_same_length("X", points.shape[0], "clusterings", n)
-        needs_pairs = any(score.needs_pairs for score in of_points)
-        seconds, size = workload(points, distance, needs_pairs) if of_points else (0, 0)
-        options: dict[str, Any] = {"working_memory": working_memory, "progress": progress}
-        options |= {
-            "core_seconds": m * seconds + counting_seconds(m, n),
-            "copy_bytes": size + sum(array.nbytes for array in arrays),
-        }
-        sweeps = []
-        with select_backend(backend, whereabouts(points), *arrays, **options) as runtime:
+        needs = {score.statistic: score.work for score in of_points}.values()
+        work = workload(points, distance, needs, m) if of_points else Workload()
+        work = work._replace(
+            elements=work.elements + m * n, copy_bytes=work.copy_bytes + sum(each.nbytes for each in arrays)
+        )
+
+        def run(runtime: Backend) -> Evaluation:
+            sweeps = []
             if of_points:
                 sweeps.append(
                     score_points(PointSet(runtime, points, distance), read, of_points, noise, weights)
@@ -163,7 +162,17 @@ def evaluate(
                         refuses_missing=missing == "raise",
                     )
                 )
-        return _table(read.names, wanted, sweeps)
+            return _table(read.names, wanted, sweeps)
+
+        return on_backend(
+            run,
+            backend,
+            whereabouts(points),
+            *arrays,
+            workload=work,
+            working_memory=working_memory,
+            progress=progress,
+        )
 
 
 def agreement(
@@ -215,14 +224,14 @@ def agreement(
     check_noise(noise)
     read = read_clusterings(clusterings, missing, noise, sample_weight=sample_weight)
     weights = read_weights(sample_weight, read.n_samples)
-    seconds = counting_seconds(len(read.names) ** 2 // 2, read.n_samples)
-    size = sum(array.nbytes for array in read.arrays)
-    with select_backend(
-        backend, *read.arrays, core_seconds=seconds, copy_bytes=size, progress=progress
-    ) as chosen:
+    work = Workload(len(read.names) ** 2 // 2 * read.n_samples, sum(array.nbytes for array in read.arrays))
+
+    def run(chosen: Backend) -> np.ndarray:
         return score_all_pairs(
             chosen, read, found, average_method=average_method, noise=noise, weights=weights
         )
+
+    return on_backend(run, backend, *read.arrays, workload=work, progress=progress)
 
 
 def _wanted_scores(

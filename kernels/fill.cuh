@@ -4,7 +4,7 @@
 
 // This many coordinates are summed at a time, and those sums are added by Kahan summation. Beside a large
 // float term, many small ones could otherwise all round the same way.
-constexpr int CHUNK = 64;
+[[maybe_unused]] constexpr int CHUNK = 64;
 
 template <int METHOD, class T>
 __device__ __forceinline__ T step(T partial, T x, T y) {
@@ -109,12 +109,12 @@ __device__ __forceinline__ void fill_powers(const Source<T>& source, Tile<T>& ti
     };
     T largest = 0;
     for (int f = 0; f < source.d; ++f) largest = fmax(largest, gap(f));
-    double sum = 0;
+    T sum = 0, lost = 0;
     for (int f = 0; f < source.d && largest > 0; ++f) {
-      const T share = gap(f) / largest;
-      sum += p == 2 ? share * share : exp2(p * log2(share));
+      const T share = gap(f) / largest, term = lost + (p == 2 ? share * share : exp2(p * log2(share)));
+      lost = term - ((sum + term) - sum), sum += term;  // This is Kahan summation.
     }
-    tile.values[j][threadIdx.x] = largest * (p == 2 ? sqrt(T(sum)) : exp2(log2(T(sum)) / p));
+    tile.values[j][threadIdx.x] = largest * (p == 2 ? sqrt(sum) : exp2(log2(sum) / p));
   }
   __syncthreads();
 }

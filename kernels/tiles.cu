@@ -64,11 +64,15 @@ __device__ __forceinline__ double row_sum(const Tile<T>& tile, int width) {
   if (width == Tile<T>::COLUMNS) {
 #pragma unroll
     for (int j = 0; j < Tile<T>::COLUMNS; ++j) partials[j % 4] += tile.values[j][threadIdx.x];
-    return double((partials[0] + partials[1]) + (partials[2] + partials[3]));
+  } else {
+#pragma unroll 1
+    for (int j = 0; j < width; j += 4) {
+#pragma unroll
+      for (int e = 0; e < 4; ++e)
+        if (j + e < width) partials[e] += tile.values[j + e][threadIdx.x];
+    }
   }
-  double sum = 0;
-  for (int j = 0; j < width; ++j) sum += tile.values[j][threadIdx.x];
-  return sum;
+  return double((partials[0] + partials[1]) + (partials[2] + partials[3]));
 }
 
 // Neighbouring threads share a column, and each gets its whole sum.
@@ -78,9 +82,8 @@ __device__ __forceinline__ double column_sum(Tile<T>& tile, int count) {
   const u32 thread = fresh_thread_index();
   const int first = thread % SHARERS * OWN;
   T* values = tile.values[thread / SHARERS] + first;
-  double sum = 0;
+  Pack<T> partials = {};
   if (count == ROWS) {
-    Pack<T> partials = {};
 #pragma unroll
     for (int i = 0; i < OWN; i += SIZE) {
       // Sharers start on different banks.
@@ -88,12 +91,18 @@ __device__ __forceinline__ double column_sum(Tile<T>& tile, int count) {
 #pragma unroll
       for (int e = 0; e < SIZE; ++e) partials.at[e] += pack.at[e];
     }
-#pragma unroll
-    for (int e = 0; e < SIZE; e += 2) sum += partials.at[e] + partials.at[e + 1];
   } else {
-    for (int i = 0; i < min(OWN, count - first); ++i) sum += values[i];
+#pragma unroll 1
+    for (int i = 0; i < min(OWN, count - first); i += SIZE) {
+#pragma unroll
+      for (int e = 0; e < SIZE; ++e)
+        if (first + i + e < count) partials.at[e] += values[i + e];
+    }
   }
-  return warp_sum(sum, SHARERS);
+  T sum = 0;
+#pragma unroll
+  for (int e = 0; e < SIZE; e += 2) sum += partials.at[e] + partials.at[e + 1];
+  return double(warp_sum(sum, SHARERS));
 }
 
 // Sums in float32 stay short, as in `row_sum`.

@@ -1,6 +1,7 @@
 """Runs each test that asks for `backend` on the CPU, on the emulator and on a GPU. See docs/testing.md."""
 
 import contextlib
+import functools
 import os
 
 import numpy as np
@@ -14,6 +15,11 @@ BACKENDS = ("cpu", "emulated", "cuda")
 _NO_GPU = "no working GPU"
 
 
+@functools.cache
+def _lacks_a_gpu():
+    return bool(gpu.gpu_problem())
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--backend",
@@ -24,6 +30,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    _lacks_a_gpu()  # before any test switches the emulator on
     if "cuda" in (config.getoption("backend") or ()) and (problem := gpu.gpu_problem()):
         raise pytest.UsageError(f"--backend cuda: {_NO_GPU} ({problem})")
 
@@ -75,7 +82,7 @@ def _no_inherited_backend(monkeypatch):
 @pytest.fixture(params=BACKENDS)
 def backend(request, monkeypatch, _no_inherited_backend):
     """What to pass as `backend=`. It is also the default for the length of the test."""
-    if request.param == "cuda" and gpu.gpu_problem():
+    if request.param == "cuda" and _lacks_a_gpu():
         pytest.skip(_NO_GPU)
     name = "cpu" if request.param == "cpu" else "cuda"
     monkeypatch.setenv("GPUMETRICS_BACKEND", name)

@@ -150,3 +150,29 @@ def test_bad_input_is_refused_before_a_figure_opens(draw, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         draw()
     assert pyplot.get_fignums() == []
+
+
+@pytest.mark.parametrize(
+    ("normalize", "expected"),
+    [("true", [[0.75, 0.25], [0, 1]]), ("pred", [[1, 0.5], [0, 0.5]]), ("all", [[0.6, 0.2], [0, 0.2]])],
+)
+def test_a_normalized_comparison(normalize, expected):
+    [image] = plot.comparison(gm.compare([0, 0, 0, 0, 1], [0, 0, 0, 1, 1]), normalize=normalize).images
+    assert image.get_array().filled(0).tolist() == expected
+
+
+def test_a_few_errors_stay_faint_unless_the_scale_is_logarithmic():
+    result = gm.compare([0, 0, 0, 1], [0, 1, 2, 1], sample_weight=[10_000, 100, 1, 10_000])
+    shades = [float(plot.comparison(result, log=log).images[0].norm(100)) for log in (False, True)]
+    assert shades == pytest.approx([0.01, 0.5])
+    with pytest.raises(ValueError, match="normalize must be"):
+        plot.comparison(result, normalize=True)
+
+
+def test_a_sweep_takes_a_floor_on_coverage_and_names_its_axis():
+    X, runs = [[0], [1], [2], [8], [9], [10]], {2: [0, 0, 0, 1, 1, 1], 3: [0, 0, -1, 1, 2, 2]}
+    table = gm.evaluate(runs, X, scores="inertia", noise=-1)
+    titles = [plot.sweep(table, "inertia", min_coverage=least)[0].get_title() for least in (None, 0, 0.9)]
+    assert titles == ["no best: coverage differs", "best: 3", "best: 2"]
+    labels = [plot.sweep(table, xlabel=label)[0].get_xlabel() for label in (None, "$size")]
+    assert labels == ["number of clusters", "$size"]

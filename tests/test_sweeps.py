@@ -103,7 +103,7 @@ def test_noise_counts_as_zero_and_missing_labels_not_at_all(backend, request, is
 
 def test_identical_partitions_are_scored_once(backend, monkeypatch):
     calls, measure = [], Dispersion._measure
-    monkeypatch.setattr(Dispersion, "_measure", lambda self: calls.append(1) or measure(self))
+    monkeypatch.setattr(Dispersion, "_measure", lambda *given: calls.append(1) or measure(*given))
     # The last has the same sizes and first rows as the others.
     runs = [[0, 1, 0, 1, 0, 1, 0, 1], list("babababa"), [0, 1, 1, 0, 0, 1, 0, 1]]
     table = gm.evaluate(runs, POINTS, scores=["davies_bouldin", "calinski_harabasz"])

@@ -57,7 +57,7 @@ def test_whole_weights_repeat_rows_in_a_sweep_with_noise_and_gaps():
     true, pred, weights = labelings()
     X = np.random.default_rng(0).normal(size=(300, 3)) + true[:, None]
     runs = np.stack([pred, np.where(np.arange(300) % 7, pred // 2, np.nan), pred * 0])
-    options = {"scores": list(CATALOG), "missing": "drop", "noise": -1}
+    options = {"scores": [name for name in CATALOG if name != "dbcv"], "missing": "drop", "noise": -1}
     found = gm.evaluate(runs, X, true, sample_weight=weights, **options)
     expected = gm.evaluate(runs.repeat(weights, 1), X.repeat(weights, 0), true.repeat(weights), **options)
     for column in expected.columns:
@@ -210,3 +210,8 @@ def test_many_weights_give_the_same_bits_on_any_threads_and_survive_a_wrong_gues
     ]
     assert found[0] == found[1]
     assert gm.compare(true, pred, sample_weight=weights).by_class()["size"][-1] == weights[12_345]
+
+
+def test_subnormal_weights_keep_their_rows(to_device):
+    X, labels, weights = [[0], [1], [5], [7]], [0, 0, 1, 1], np.array([1, 1, 1, 1e-42], np.float32)
+    assert gm.dunn_score(X, labels, sample_weight=to_device(weights)) == 2

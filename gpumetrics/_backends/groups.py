@@ -27,9 +27,7 @@ class Groups:
     def counted(cls, backend: Any, codes: Array, k: int, weights: Array = None) -> "Groups":
         """Count the sizes of k clusters from codes of any integer type."""
         codes = codes.astype(np.int32, copy=False)
-        return cls(
-            backend, codes, backend.to_host(backend.xp.bincount(codes + 1, minlength=k + 1))[1:], weights
-        )
+        return cls(backend, codes, backend.to_host(backend.count_codes(codes, k)), weights)
 
     @classmethod
     def in_order(cls, backend: Any, codes: Array, sizes: np.ndarray, weights: Array = None) -> "Groups":

@@ -1,5 +1,6 @@
 """What a back end supplies besides its inner loops: arrays, transfers and a memory budget."""
 
+import contextlib
 import math
 import weakref
 from abc import ABC, abstractmethod
@@ -25,6 +26,11 @@ def device_of(value: object) -> int | None:
     return int(number) if kind in _DLPACK_CUDA else None
 
 
+def running_sums(values: Array) -> Array:
+    """Return `cumsum` in a fixed order. CuPy gives a flat array to CUB, whose order is not repeatable."""
+    return values[None].cumsum(axis=1)[0]
+
+
 class Runtime(ABC):
     """Lives for one public call, as a context manager."""
 
@@ -33,6 +39,7 @@ class Runtime(ABC):
     xp: Any  # This is the numpy or the cupy module.
     workspace: int  # A call may hold this many bytes of temporaries, beyond arrays of length n.
     cap: int | None = None  # Half is for the workspace, and a quarter each for the window and the room.
+    most_short_rows = 0  # Up to so many samples, the host plans and finishes sooner than it could tell us to.
     room = math.inf  # This many bytes are left for whole copies of X.
 
     def __init__(self, input_device: int | None, threads: int) -> None:
@@ -76,6 +83,22 @@ class Runtime(ABC):
     def deliver(self, array: Array) -> Array:
         """Put a result where the caller's input was: in CuPy for device input, and otherwise in NumPy."""
 
+    def lasting(self) -> contextlib.AbstractContextManager[None]:
+        """Arrays that are made inside may outlive the call, and so come from the caller's allocator."""
+        return contextlib.nullcontext()
+
+    def keep(self, array: Array) -> Array:
+        """Return the array in `lasting` memory. A part of a workspace would keep all of that alive."""
+        return array
+
+    def fetch(self, *arrays: Array) -> list[np.ndarray]:
+        """Bring arrays to the host in one transfer."""
+        return list(map(self.to_host, arrays))
+
+    def upload(self, *arrays: np.ndarray) -> list[Array]:
+        """Bring host arrays to the back end in one transfer."""
+        return list(arrays)
+
     @staticmethod
     def to_host(array: Array) -> np.ndarray:
         return np.asarray(array) if isinstance(array, np.ndarray | np.generic) else array.get()
@@ -83,6 +106,10 @@ class Runtime(ABC):
     def sort(self, keys: Array) -> None:
         """Sort integers in place."""
         keys.sort()
+
+    def count_codes(self, codes: Array, count: int) -> Array:
+        """Count each of the int32 codes from 0 to `count`. The code -1 is left out."""
+        return np.bincount(codes + 1, minlength=count + 1)[1:]
 
     def lower_at(self, least: Array, places: Array, values: Array) -> None:
         """Do `minimum.at` on 64-bit values without a sign, by their bits, since CuPy rounds floats."""

@@ -14,6 +14,7 @@ from .._inputs.weights import NO_WEIGHT, Weights, check_weights
 from .._streaming.labels import in_place
 from .._tables.renumbering import partition
 from .distances.router import PointSet
+from .scales import FLOAT64
 
 _ORDINARY_WEIGHT = 2.0**20  # Mean weights within this factor of 1 keep float32 tiles in range.
 _MOST_LOPSIDED = 1e15
@@ -28,6 +29,10 @@ class RowWeights(NamedTuple):
     def of(cls, backend: Backend, weights: Weights) -> "RowWeights":
         values = np.asarray(weights.values) if weights.is_unread else weights.values
         with np.errstate(over="ignore", invalid="ignore"):
+            if values.dtype == np.float32 and not isinstance(values, np.ndarray):
+                # CuPy's own conversion would flush subnormals to 0.
+                values = backend.asarray(values)[:, None]
+                values = backend.scaled_rows(values, backend.xp.arange(len(values)), 1.0, FLOAT64, 1)[:, 0]
             values = in_place(backend, values.astype(np.float64, copy=False))
             total, least = (float(values.sum()), float(values.min())) if len(values) else (1.0, 1.0)
         check_weights(WeightFacts(total, least < 0, is_whole=False))

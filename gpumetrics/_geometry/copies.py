@@ -1,11 +1,14 @@
 """Merges identical points of a cluster into one point with a weight."""
 
+import dataclasses
 import math
 
 import numpy as np
 
 from .._backends.groups import Groups
+from .._plans import choose
 from .._streaming.rows import Rows
+from . import costs
 from .distances.norms import Space
 from .hashes import row_hashes
 from .summands import Summands
@@ -41,6 +44,22 @@ class Merged(Summands):
         codes = space.groups.codes[self.originals]
         groups = Groups.in_order(backend, codes, Groups.counted(backend, codes, space.k).sizes)
         super().__init__(space, Rows.resident(backend, points.take(self.originals, axis=0)), groups, weights)
+
+
+def without_copies(space: Space) -> Space | None:
+    """Return the space of each cluster's distinct points, if that repays finding them.
+
+    No bound can rule out a copy of the nearest or the farthest pair.
+    """
+    merging, points = costs.merging(space.problem), space.points
+    seconds = {"kept": costs.GAMBLE * costs.pairs_between(space.problem), "merged": 4 * merging}
+    is_possible = space.low is None and points.may_copy(points.size * points.itemsize)
+    if not (is_possible and choose("copies", seconds) == "merged" and has_many_copies(space)):
+        return None
+    is_kept = space.backend.xp.zeros(len(space.X), bool)
+    is_kept[space.original_groups.order[Merged(space).originals]] = True
+    space.release()
+    return dataclasses.replace(space, original_groups=space.original_groups.of_rows(is_kept))
 
 
 def has_many_copies(space: Space) -> bool:

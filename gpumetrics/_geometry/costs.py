@@ -35,14 +35,15 @@ _SHARED_LABEL = 25  # One label is sorted and cut into runs.
 
 # These are in seconds on one core of the host.
 _ITEM = 40e-9  # One item is written to a work list.
-_COORDINATE = 1e-11  # One coordinate of one pair enters a tile.
-_PASS = 1e-9  # One element of X is read.
 _SPARSE_CENTROID = 2e-8  # One stored value enters SciPy's product for the centroids.
 _COPY = 2e-9  # One distance is copied, or SciPy takes in one coordinate.
 _PYTHON_CALL = 5e-6  # A metric that is written in Python is called once.
 
 # By smooth axes and by whether X has few bits, the far field takes this many pairs for a row's own cluster.
 FAR_PAIRS = {(2, True): 1000, (2, False): 3500, (3, True): 17_000, (3, False): 110_000}
+
+# Before the labels are read, a point is taken to meet so many centroids, or so many sampled rows.
+USUAL_CLUSTERS, USUAL_SAMPLE = 100, 5000
 
 MOMENT_BYTES = 40  # Each entry of a covariance matrix takes this much while it is found.
 SORTED_VALUE_BYTES = 64  # A table of Manhattan sums takes this much for each value, with its temporaries.
@@ -98,14 +99,6 @@ def piece_length(rates: Rates, total_pairs: float) -> int:
     return min(_LONGEST_PIECE, round_up(int(item_pairs(rates, total_pairs) ** 0.5), rates.tile_rows))
 
 
-def on_one_core(n: int, size: int, needs_pairs: bool) -> float:
-    """Price a whole call on `size` values before its labels are read.
-
-    Bounds leave about an eighth of the pairs.
-    """
-    return size * _PASS + needs_pairs * n * (size + 8 * n) / 8 * _COORDINATE
-
-
 def supplied_pair(d: int = 0, threads: int = 1, is_python: bool = False) -> float:
     """Price one distance that is copied from a matrix, or that SciPy computes from d coordinates."""
     return _PYTHON_CALL if is_python else (d + 5) * _COPY / threads if d else _COPY
@@ -118,6 +111,11 @@ def sparse_centroids(rates: Rates, n_values: int) -> float:
 def float32_search(rates: Rates, n_rows: int, width: int) -> float:
     """Price what a search among centroids costs more, besides its tiles, if it starts in float32."""
     return overhead(rates, n_rows * width, 8)
+
+
+def is_short(rates: Rates, n: int) -> bool:
+    """Whether all pairs of n points take less time than the steps of any plan that would skip some."""
+    return bool(rectangles(rates, max(n, rates.slots * rates.tile_rows), n) < overhead(rates, steps=8))
 
 
 # The plans of the silhouette follow.

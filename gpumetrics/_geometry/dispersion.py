@@ -6,6 +6,7 @@ from .._backends import Array
 from .._backends.point_loops import length_of
 from .._backends.work import RadiusTotals
 from .._caching import cached_property
+from .._streaming.rows import Rows
 from .centroids import Centroids, centroids_and_squares, exact_centroids, radius_totals
 from .clustered import ClusteredPoints
 from .distances.norms import DOUBLE
@@ -31,11 +32,16 @@ def total_dispersion(clustered: ClusteredPoints) -> "Dispersion":
 class Dispersion:
     """Holds the centroids and the totals of the radii. `separations` needs the totals `by_cluster`."""
 
-    def __init__(self, clustered: ClusteredPoints, by_cluster: bool) -> None:
+    def __init__(
+        self,
+        clustered: ClusteredPoints,
+        by_cluster: bool,
+        measured: tuple[Centroids, RadiusTotals] | None = None,
+    ) -> None:
         points, units = clustered.points, clustered.units
         # Totals over all clusters need one unit of weight, and those by cluster may each have their own.
         groups = clustered.in_units(units if by_cluster or units is None else units * 0 + units.max())
-        self.backend, self.groups, self._X, self._by_cluster = points.backend, groups, points.X, by_cluster
+        self.backend, self.groups, self._points, self._by_cluster = points.backend, groups, points, by_cluster
         self.n, self.k, self._is_weighted = (
             clustered.n_clustered,
             len(groups.sizes),
@@ -45,19 +51,26 @@ class Dispersion:
         self.scale = 1.0  # All lengths are this multiple of those in X.
         self._mass = float(groups.masses.sum()) if self._is_weighted else self.n
         with np.errstate(over="ignore", invalid="ignore"):
-            self._measure()
+            self._measure(measured)
         # The passes see NaN and infinity, except in noise, and `points.largest` raises for them.
         is_ordinary = has_room(self._largest) and 4 * self._largest < MAY_EXCEED_RANGE
-        if is_ordinary and groups.starts[-1] == len(points.X):
+        if is_ordinary and groups.starts[-1] == len(groups.codes):
             return
         if not (has_room(points.largest) and has_room(self._largest)):
             self._X, self.scale = in_range(points.X, points.largest)
             self._measure()
 
-    def _measure(self) -> None:
-        self.centroids, squares = centroids_and_squares(self._X, self.groups)
-        radii = None if self._by_cluster or squares is None else self._without_a_pass(squares)
-        self.radii = radii or radius_totals(self._X, self.groups, self.centroids, self._by_cluster)
+    @cached_property
+    def _X(self) -> Rows:
+        return self._points.X
+
+    def _measure(self, measured: tuple[Centroids, RadiusTotals] | None = None) -> None:
+        if measured:
+            self.centroids, self.radii = measured
+        else:
+            self.centroids, squares = centroids_and_squares(self._X, self.groups)
+            radii = None if self._by_cluster or squares is None else self._without_a_pass(squares)
+            self.radii = radii or radius_totals(self._X, self.groups, self.centroids, self._by_cluster)
         self._largest = max(self.radii.largest, float(abs(self.centroids.anchors).max()))
         if not self.radii.length < np.inf:
             self._largest = np.inf

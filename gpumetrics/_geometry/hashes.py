@@ -6,6 +6,7 @@ from .._backends import Array, Backend
 from .tiling.work_lists import ranges
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MOST_ADDED = 4  # So few columns are added whole, since a reduction starts anew on each row.
 
 
 def row_hashes(backend: Backend, points: Array) -> Array:
@@ -17,5 +18,5 @@ def row_hashes(backend: Backend, points: Array) -> Array:
         for _ in range(2):
             mixed ^= mixed >> np.uint64(32)
             mixed *= _GOLDEN
-        hashes[start:stop] = xp.einsum("ij->i", mixed)
+        hashes[start:stop] = sum(mixed.T) if d <= _MOST_ADDED else xp.einsum("ij->i", mixed)
     return hashes

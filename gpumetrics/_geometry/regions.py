@@ -28,7 +28,7 @@ def voronoi_groups(space: Space) -> Groups:
     )
     del source
     space.release()
-    sizes = backend.to_host(xp.bincount(seeds))
+    sizes = backend.to_host(backend.count_codes(seeds, count))
     codes = xp.full(len(space.X), -1, np.int32)
     codes[space.original_groups.order] = seeds
     return Groups(backend, codes, sizes).without_empty()

@@ -26,6 +26,12 @@ class Clusterings(NamedTuple):
     def labeling(self, index: int) -> Labeling:
         return self.labelings[index] if self.stack is None else Labeling(self.stack[index])
 
+    def with_arrays(self, arrays: Sequence[Array]) -> "Clusterings":
+        """Return the same clusterings, held in copies of `arrays`."""
+        if self.stack is not None:
+            return self._replace(stack=arrays[0])
+        return self._replace(labelings=list(map(Labeling.with_values, self.labelings, arrays)))
+
     @property
     def may_have_missing(self) -> bool:
         return any(labeling.has_missing or labeling.is_unread for labeling in self.labelings)
@@ -42,7 +48,7 @@ def read_clusterings(
     """Clusterings without names are numbered from 0. Pandas inputs `alongside` must have their index."""
     check_missing(missing)
     columns = _named_columns(value)
-    if columns is None and hasattr(value, "shape"):
+    if columns is None and (hasattr(value, "shape") or hasattr(value, "__cuda_array_interface__")):
         value = _checked_stack(value)
         is_plain = not (hasattr(value, "mask") or is_dask(value))
         if is_plain and value.dtype.kind in "iu" and value.dtype.isnative:

@@ -58,6 +58,9 @@ class Labeling:
         has_missing = has_nulls or (self.has_missing and bool((values == MISSING).any()))
         return Labeling(values, self._dictionary, has_missing)
 
+    def with_values(self, values: Array) -> "Labeling":
+        return Labeling(values, self._dictionary, self.has_missing, self.dtype)
+
     def reader(self) -> Reader:
         return functools.partial(_block, dictionary=self.dictionary, nulls=self.has_missing, dtype=self.dtype)
 

@@ -12,7 +12,7 @@ import numpy as np
 from .._backends import Array, imported
 from .._streaming.dask_graphs import is_dask, with_known_shape
 from .._streaming.stores import is_mapped
-from .arrays import as_array, on_device_of, refusing_complex, require_same_index
+from .arrays import as_array, is_cudf, on_device_of, refusing_complex, require_same_index
 from .columns import (
     as_arrow,
     encode_arrow,
@@ -103,6 +103,10 @@ def _read_range(value: Labels, start: int, name: str, missing: Missing, noise: A
 def _read(value: Labels, name: str) -> Labeling:
     if type(value) is np.ndarray:
         return _read_array(value, name)
+    if is_cudf(value):
+        return _read_cudf(value, name)
+    if not hasattr(value, "__len__") and hasattr(value, "__cuda_array_interface__"):
+        return _read_array(as_array(value, name), name)
     if value is None or isinstance(value, str | bytes | Mapping | Set) or not hasattr(value, "__len__"):
         raise TypeError(f"{name} must be an array, a column or a list of labels, not {type(value).__name__}.")
     _require_one_dimension(getattr(value, "shape", (0,)), name)
@@ -214,6 +218,17 @@ def _read_pandas(column: Any, name: str) -> Labeling:
         return _read_array(np.asarray(array), name)
     codes, distinct = array.factorize()
     return from_dictionary(codes, np.asarray(distinct), name, bool((codes == MISSING).any()))
+
+
+def _read_cudf(column: Any, name: str) -> Labeling:
+    """cuDF numbers anything but plain integers itself, on the device. Its code for a null is MISSING too."""
+    _require_one_dimension(column.shape, name)
+    has_nulls = bool(column.isna().any())
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub" and not has_nulls:
+        return _read_array(as_array(column, name), name)
+    codes, distinct = column.factorize()
+    with on_device_of(codes):
+        return from_dictionary(codes, np.asarray(distinct.to_pandas()), name, has_nulls)
 
 
 def _read_arrow(column: Any, name: str) -> Labeling:

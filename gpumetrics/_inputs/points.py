@@ -12,7 +12,7 @@ from .._backends import Array, device_of
 from .._backends.memory import memory_cap
 from .._streaming.dask_graphs import is_dask, with_known_shape
 from .._streaming.stores import is_mapped, readable_type
-from .arrays import as_array, refusing_complex, require_array
+from .arrays import as_array, is_cudf, refusing_complex, require_array
 from .columns import is_arrow_column
 from .embeddings import matrix_of_lists
 
@@ -69,6 +69,8 @@ def _as_matrix(X: Points) -> Array:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(X, pandas.DataFrame):
         return X.to_numpy()  # np.asarray would first list the columns' types.
+    if is_cudf(X):
+        return matrix_of_lists(X.to_arrow()) if X.ndim == 1 and str(X.dtype) == "list" else as_array(X, "X")
     if _holds_objects(X):
         X = X.to_list()
     elif is_arrow_column(X) and not hasattr(X, "columns"):

@@ -10,8 +10,10 @@ from typing import Any, Literal, NamedTuple
 from .._geometry.clustered import ClusteredPoints
 from .._geometry.dbcv.densities import densities
 from .._geometry.dispersion import Dispersion, dispersion_by_cluster, total_dispersion
-from .._geometry.distances.router import has_centroids, has_tiles
+from .._geometry.distances.router import Need, has_centroids, has_tiles
 from .._geometry.dunn.extent import Form, extent
+from .._geometry.short import statistics as short
+from .._geometry.short.call import ShortStatistic
 from .._geometry.silhouette.estimate import estimate, share_exact_scores
 from .._geometry.silhouette.sharing import share_silhouettes
 from .._geometry.silhouette.values import mean_silhouette
@@ -41,7 +43,8 @@ class Score(NamedTuple):
     of_equals: float | None = None  # All equal partitions have this score.
     is_averaged: bool = False  # The formula takes `average_method` too.
     is_euclidean: bool = False  # The score is built on centroids.
-    needs_pairs: bool = False  # It reads distances between points, and so may take quadratic time.
+    work: Need = "passes"
+    short: ShortStatistic | None = None  # This is the statistic in a short call on a GPU.
     needs_tiles: bool = False  # It exists only for a dense X, and the metrics that we compute.
     obstacle: Callable[[ClusteredPoints], str | None] = (
         ClusteredPoints.why_undefined
@@ -73,14 +76,18 @@ def _bcubed_f1(means: BCubed) -> float:
 _symmetric = functools.partial(Score, is_symmetric=True)
 _lenient = functools.partial(Score, rewards_discarding=True)
 _averaged = functools.partial(_symmetric, is_averaged=True, of_equals=1)
-_of_centroids = functools.partial(_lenient, needs="X", is_euclidean=True)
-_of_pairs = functools.partial(Score, needs="X", needs_pairs=True)
+_of_centroids = functools.partial(_lenient, needs="X", is_euclidean=True, short=short.dispersions)
+_of_pairs = functools.partial(Score, needs="X", work="pairs")
 
 
 def dunn_in(form: Form) -> Score:
     statistic = functools.partial(extent, form=form)
     score = _lenient("dunn", 0, inf, statistic, geometric.dunn, needs="X")
-    return score._replace(is_euclidean=form.needs_centroids, needs_pairs=form.needs_pairs)
+    return score._replace(
+        is_euclidean=form.needs_centroids,
+        work="pairs" if form.needs_pairs else "passes",
+        short=short.extents if form == Form() else None,
+    )
 
 
 _SCORES = (
@@ -106,7 +113,16 @@ _SCORES = (
     Score("bcubed_recall", 0, 1, bcubed, attrgetter("recall"), of_equals=1),
     _symmetric("bcubed_f1", 0, 1, bcubed, _bcubed_f1, of_equals=1),
     # A sweep computes these in this order, so that Calinski-Harabasz can reuse the pass of Davies-Bouldin.
-    _of_pairs("silhouette", -1, 1, mean_silhouette, float, share=share_silhouettes),
+    _of_pairs(
+        "silhouette",
+        -1,
+        1,
+        mean_silhouette,
+        float,
+        work="means",
+        short=short.mean_silhouettes,
+        share=share_silhouettes,
+    ),
     _of_centroids("davies_bouldin", 0, inf, dispersion_by_cluster, geometric.davies_bouldin, False),
     _of_centroids(
         "calinski_harabasz",
@@ -135,7 +151,10 @@ DEFAULT_POINT_SCORES = ("silhouette", "davies_bouldin", "calinski_harabasz")
 def estimated_silhouette(tolerance: float, seed: Sequence[int]) -> list[Score]:
     """Return what stands in for the silhouette under a tolerance: its estimate, and the interval's ends."""
     shared = CATALOG["silhouette"]._replace(
-        statistic=functools.partial(estimate, tolerance=tolerance, seed=seed), share=None
+        statistic=functools.partial(estimate, tolerance=tolerance, seed=seed),
+        work="sample",
+        share=None,
+        short=None,
     )
     share = functools.partial(share_exact_scores, tolerance=tolerance)
     ends = [shared._replace(name=f"silhouette_{end}", formula=attrgetter(end)) for end in ("low", "high")]

@@ -9,6 +9,7 @@ from .._backends import Array, Backend
 from .._backends.groups import Groups
 from .._geometry.clustered import ClusteredPoints, RowWeights
 from .._geometry.distances.router import PointSet
+from .._geometry.short.call import ShortCall
 from .._geometry.silhouette.sharing import BYTES_PER_LABEL
 from .._geometry.tiling.work_lists import ranges
 from .._inputs.clusterings import Clusterings
@@ -28,11 +29,17 @@ def score_points(
         {score.name: np.full(m, np.nan) for score in scores}, np.zeros(m, np.int64), np.zeros(m), {}
     )
     checked = None if weights is None else RowWeights.of(backend, weights)
+    shorts = {score.statistic: score.short for score in scores if score.short}
+    is_plain = shorts and weights is None and not any(each.is_unread for each in clusterings.labelings)
+    call = ShortCall.start(points, clusterings.arrays) if is_plain else None
+    first_read = (call.on_host, clusterings.with_arrays(call.labels)) if call else (points, clusterings)
 
-    def read(index: int) -> ClusteredPoints:
-        return ClusteredPoints(points, clusterings.labeling(index), noise, checked)
+    def read(
+        index: int, points: PointSet = first_read[0], given: Clusterings = first_read[1]
+    ) -> ClusteredPoints:
+        return ClusteredPoints(points, given.labeling(index), noise, checked)
 
-    duplicates, originals = _Duplicates(backend, read), np.arange(m)
+    duplicates, originals = _Duplicates(first_read[0].backend, read), np.arange(m)
     for start, stop in ranges(m, backend.workspace // (2 * BYTES_PER_LABEL * n)):
         batch = {}
         for index in range(start, stop):
@@ -49,6 +56,12 @@ def score_points(
                 if originals[index] == index:
                     batch[index] = each
             del each
+        if call and batch:
+            call.fill(list(batch.values()), shorts)
+            for index, each in batch.items():
+                if any(score.statistic not in each.known for score in _defined(scores, sweep, index)):
+                    batch[index] = read(index, points, clusterings)
+                    batch[index].known = each.known
         with backend.progress.share((stop - start) / (m - start)):
             _score_batch(backend, batch, scores, sweep)
     if sweep.reasons:
@@ -61,21 +74,25 @@ def score_points(
 def _score_batch(
     backend: Backend, batch: dict[int, ClusteredPoints], scores: list[Score], sweep: Sweep
 ) -> None:
-    def has(index: int, score: Score) -> bool:
-        return score.name not in sweep.reasons.get(index, ())
-
     for score in scores:
-        if score.share and len(sharers := [each for index, each in batch.items() if has(index, score)]) > 1:
-            score.share(sharers)
-            del sharers
+        unknown = (index for index, each in batch.items() if score.statistic not in each.known)
+        if (
+            score.share
+            and len(sharers := [index for index in unknown if _defined([score], sweep, index)]) > 1
+        ):
+            score.share([batch[index] for index in sharers])
     for index in list(batch):
         with backend.progress.share(1 / len(batch)):
             clustered = batch.pop(index)  # This frees each sorted order in turn.
-            defined = [score for score in scores if has(index, score)]
+            defined = _defined(scores, sweep, index)
             for place, score in enumerate(defined):
-                slow_ones = len({later.statistic for later in defined[place:] if later.needs_pairs})
-                with backend.progress.share(1 / slow_ones if score.needs_pairs else 0):
+                slow_ones = len({later.statistic for later in defined[place:] if later.work != "passes"})
+                with backend.progress.share(0 if score.work == "passes" else 1 / slow_ones):
                     sweep.scores[score.name][index] = score.of_points(clustered)
+
+
+def _defined(scores: list[Score], sweep: Sweep, index: int) -> list[Score]:
+    return [score for score in scores if score.name not in sweep.reasons.get(index, ())]
 
 
 class _Duplicates:

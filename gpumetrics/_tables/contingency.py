@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._backends import Array, Backend
+from .._backends import Array, Backend, cpu_backend
 from .._backends import label_loops as field
 from .._backends.label_loops import Cells, end_key, single_layout
 from .._inputs.weights import as_numbers, is_readable
+from .._plans import may_be_short, record
 from .._streaming.labels import in_place, is_in_place, stack_blocks
 from .._streaming.merging import merge_in_turn
 from .axes import Axes, counting_seconds
@@ -29,14 +30,20 @@ class Contingency(NamedTuple):
     columns: Axes
 
 
-def count_tables(backend: Backend, rows: Axes, columns: Axes) -> Tables:
-    """Count one table for each pair of axes in the two `fields`. The tables are all dense, or all sparse."""
+def count_tables(backend: Backend, rows: Axes, columns: Axes, may_move: bool = False) -> Tables:
+    """Count one table for each pair of axes in the two `fields`. The tables are all dense, or all sparse.
+
+    With `may_move`, the small table of a short call goes to the host, which spares the waits of its sums.
+    """
     layout, stacks = _layout_of(rows.fields, columns.fields), (rows.values, columns.values)
     cells, seconds = end_key(layout), counting_seconds(len(layout))
     if cells <= len(layout) * most_dense_cells(backend, rows.values.shape[1]):
         counts = backend.xp.zeros(cells, np.int64)
         for _, (first, second) in stack_blocks(backend, *stacks, seconds=seconds):
             backend.count_cells(first, second, layout, counts)
+        if may_move and max(cells, rows.values.shape[1]) <= backend.most_short_rows and may_be_short():
+            record("call", "short")
+            backend, counts = cpu_backend(backend), backend.to_host(counts)
         return Tables(backend, Cells(layout, counts, None))
     longest = max(1, backend.workspace // (BYTES_PER_KEY * len(layout)))
     blocks = stack_blocks(backend, *stacks, longest=longest, seconds=seconds)
@@ -56,9 +63,9 @@ def _runs(backend: Backend, keys: Array) -> tuple[Array, Array]:
     return backend.count_runs(keys)
 
 
-def count_pair(backend: Backend, rows: Axes, columns: Axes) -> Contingency:
+def count_pair(backend: Backend, rows: Axes, columns: Axes, may_move: bool = False) -> Contingency:
     rows, columns = _closed(backend, rows, columns)
-    return Contingency(count_tables(backend, rows, columns), rows, columns)
+    return Contingency(count_tables(backend, rows, columns, may_move), rows, columns)
 
 
 def weigh_pair(backend: Backend, rows: Axes, columns: Axes, weights: Array) -> tuple[Weighed, Axes, Axes]:

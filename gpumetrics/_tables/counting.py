@@ -27,14 +27,20 @@ class Counted(NamedTuple):
 
 
 def contingency(
-    backend: Backend, true: Labeling, pred: Labeling, noise: Any = None, true_noise: Any = None
+    backend: Backend,
+    true: Labeling,
+    pred: Labeling,
+    noise: Any = None,
+    true_noise: Any = None,
+    may_move: bool = False,
 ) -> Contingency:
     """Count two labelings that are not streamed."""
     stacks = Stack.of(true, true_noise), Stack.of(pred, noise)
     rows, columns = find_axes(backend, *stacks, may_guess=True)
-    counted = count_pair(backend, rows, columns)
+    counted = count_pair(backend, rows, columns, may_move)
     if (rows.is_guess or columns.is_guess) and counted.tables.totals.item(0, SAMPLES) < len(true):
-        return count_pair(backend, *find_axes(backend, *stacks))
+        rows, columns = find_axes(backend, *stacks)
+        return count_pair(backend, rows, columns)
     return counted
 
 
@@ -50,7 +56,7 @@ def table_of(
         return (
             named_tables(backend, [true, pred], weights=weights).tables[0].tables(backend, noise, true_noise)
         )
-    return contingency(backend, true, pred, noise, true_noise).tables
+    return contingency(backend, true, pred, noise, true_noise, may_move=True).tables
 
 
 def named_tables(

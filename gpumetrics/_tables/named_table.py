@@ -32,6 +32,12 @@ class NamedTable(NamedTuple):
     def on(self, backend: Backend) -> "NamedTable":
         return self._replace(keys=backend.asarray(self.keys), counts=backend.asarray(self.counts))
 
+    def kept(self, backend: Backend) -> "NamedTable":
+        """Return the table in memory that outlives the call. One on the host stays there."""
+        if isinstance(self.keys, np.ndarray):
+            return self
+        return self._replace(keys=backend.keep(self.keys), counts=backend.keep(self.counts))
+
     def tables(
         self, backend: Backend, noise: object = None, true_noise: object = None, outside: Any = None
     ) -> Tables:

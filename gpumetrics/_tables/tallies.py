@@ -34,6 +34,9 @@ class Tally(NamedTuple):
     def tables(self, backend: Backend, rules: Rules) -> Tables:
         return self.table.tables(backend, rules.noise, rules.noise_true, self.outside_sizes())
 
+    def kept(self, backend: Backend) -> "Tally":
+        return Tally(self.table.kept(backend), self.outside and self.outside.kept(backend))
+
     def cells(self, rules: Rules) -> HostCells:
         """Return the cells in the unit of the weights."""
         classes, clusters, keys, counts = self.table.on_host()

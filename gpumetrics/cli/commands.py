@@ -103,6 +103,7 @@ def evaluate(
     ignore: options.Ignore = None,
     missing: options.MissingOption = Missing.refuse,
     plot: options.Plot = None,
+    min_coverage: options.MinCoverage = None,
     form: options.FormatOption = Format.table,
     on: options.On = None,
     by_position: options.ByPosition = False,
@@ -127,6 +128,8 @@ def evaluate(
     if tolerance is not None and not tolerance > 0:
         raise ValueError(f"--tolerance must be a number above 0, not {tolerance:g}.")
     form_of_dunn = Form(*cast(Any, (separation, diameter))).checked()
+    if plot is None and min_coverage is not None:
+        raise ValueError("--min-coverage affects only the plot. Pass --plot too.")
     if plot is not None:
         _check_picture(plot)
     reading = Reading(
@@ -165,7 +168,7 @@ def evaluate(
     result = _combined([result], [samples])
     print_scores(result, form, {})
     if plot is not None:
-        _save_picture(result, plot)
+        _save_picture(result, plot, min_coverage)
 
 
 @app.command()
@@ -244,12 +247,12 @@ def _check_picture(path: Path) -> None:
         raise ValueError(f"--plot: there is no folder {path.parent}. Create it first.")
 
 
-def _save_picture(result: "gm.Evaluation", path: Path) -> None:
+def _save_picture(result: "gm.Evaluation", path: Path, min_coverage: float | None) -> None:
     from matplotlib import pyplot
 
     from .. import plot
 
     pyplot.switch_backend("agg")  # This back end needs no display.
-    plot.sweep(result)
+    plot.sweep(result, min_coverage=min_coverage)
     pyplot.savefig(path, dpi=150)
     pyplot.close()

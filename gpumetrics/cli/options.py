@@ -88,6 +88,10 @@ NoNoiseTrue = Annotated[bool, Option("--no-noise-true", help="The truth has no n
 Ignore = Annotated[str | None, _option("LABEL", "The true label of a background, which is left out.")]
 Changes = Annotated[int, Option(metavar="N", min=0, help="List the N worst splits and merges as well.")]
 Plot = Annotated[Path | None, _option("FILE", "Draw the scores into this .png, .svg or .pdf file.")]
+MinCoverage = Annotated[
+    float | None,
+    Option(metavar="C", min=0, max=1, help="In the plot, ring only clusterings that cover this share."),
+]
 MissingOption = Annotated[
     Missing, Option(help="Refuse unlabelled samples, drop them, or keep them in their cluster.")
 ]

@@ -1,7 +1,7 @@
 """Heat maps of a contingency table and of an agreement matrix."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,13 +15,19 @@ from ..comparison import Comparison
 from ._axes import has_room_for, length_of, name_ticks, new_axes, whole_ticks
 
 _MOST_BLOCKS = 200  # With so many on a side, each covers a few pixels.
-_WIDEST_LINEAR_RANGE = 100
+_SHARES = {"true": "share of the true class", "pred": "share of the cluster", "all": "share of all samples"}
 _DIGIT_POINTS = 5.2
 # Without its white end, so that a cell of one sample differs from an empty one.
 _BLUES = ListedColormap(colormaps["Blues"](np.linspace(0.12, 1, 256)))
 
 
-def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
+def comparison(
+    result: Comparison,
+    *,
+    normalize: Literal["true", "pred", "all"] | None = None,
+    log: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
     """The samples that each true class shares with each cluster.
 
     Clusters are ordered by their main class, so that agreement is a diagonal. Beyond 200 classes or
@@ -31,6 +37,10 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     ----------
     result : Comparison
         What `gpumetrics.compare` returned.
+    normalize : {"true", "pred", "all"}, optional
+        Show each cell as a share of its true class, of its cluster, or of all samples.
+    log : bool, default=False
+        Colour by the logarithm, to find a few stray samples among many.
     ax : matplotlib.axes.Axes, optional
 
     Examples
@@ -43,6 +53,8 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(result, Comparison):
         raise TypeError(f"result must come from gpumetrics.compare, but is a {type(result).__name__}.")
+    if normalize not in (None, *_SHARES):
+        raise ValueError(f"normalize must be 'true', 'pred', 'all' or None, not {normalize!r}.")
     if result.n_samples == 0:
         raise ValueError("result compares no samples, so there is nothing to draw.")
     rows, columns, counts, _, noise_column = result._cells()
@@ -55,16 +67,20 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     columns = np.argsort(column_order)[columns]
 
     blocks, (tall, wide) = _in_blocks(rows, columns, counts)
-    is_wide_ranging = blocks.max() > _WIDEST_LINEAR_RANGE * blocks.min()
-    norm = LogNorm() if is_wide_ranging else Normalize(0)
+    if normalize:
+        blocks = blocks / blocks.sum(axis={"true": 1, "pred": 0}.get(normalize), keepdims=True)
+    norm = LogNorm() if log else Normalize(0, 1 if normalize in ("true", "pred") else None)
+    is_whole = counts.dtype.kind == "i" and not normalize
     extent = (-0.5, blocks.shape[1] * wide - 0.5, blocks.shape[0] * tall - 0.5, -0.5)
     image = ax.imshow(blocks, _BLUES, norm, aspect="auto", interpolation="nearest", extent=extent)
-    label = "samples" if tall == wide == 1 else f"samples in a block of {tall:,} × {wide:,} cells"
-    ax.figure.colorbar(image, ax=ax, label=label, ticks=None if is_wide_ranging else whole_ticks())
+    label = _SHARES.get(normalize or "", "samples") + (
+        "" if tall == wide == 1 else f" in a block of {tall:,} × {wide:,} cells"
+    )
+    ax.figure.colorbar(image, ax=ax, label=label, ticks=whole_ticks() if is_whole and not log else None)
     _name_side(ax.yaxis, classes[row_order], "true class", "true classes, largest first")
     _name_side(ax.xaxis, clusters[column_order], "cluster", "clusters, by their main class")
     ax.set(xlim=(-0.5, len(clusters) - 0.5), ylim=(len(classes) - 0.5, -0.5))
-    _write_values(ax, image, "{:,.0f}" if counts.dtype.kind == "i" else "{:.3g}")
+    _write_values(ax, image, "{:,.0f}" if is_whole else "{:.2g}" if normalize else "{:.3g}")
     return ax
 
 
@@ -146,7 +162,7 @@ def _write_values(ax: Axes, image: AxesImage, form: str) -> None:
     """Write each value into its cell, if the cells have room."""
     values: Any = np.ma.asarray(image.get_array())
     height, width = values.shape
-    digits = len(form.format(values.max())) if values.count() else 0
+    digits = max(len(form.format(value)) for value in (values.min(), values.max())) if values.count() else 0
     if not has_room_for(ax.yaxis, height) or width * (digits + 0.5) * _DIGIT_POINTS > length_of(ax.xaxis):
         return
     brightness = image.to_rgba(values)[..., :3] @ [0.3, 0.6, 0.1]

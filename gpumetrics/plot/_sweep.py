@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._scores.catalog import CATALOG
+from ..evaluation import check_min_coverage
 from ._axes import AS_TEXT, name_ticks, new_axes, shortened, whole_ticks
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ def sweep(
     evaluation: "Evaluation",
     scores: str | Sequence[str] | None = None,
     *,
+    min_coverage: float | None = None,
+    xlabel: str | None = None,
     ax: Axes | Sequence[Axes] | None = None,
 ) -> list[Axes]:
     """Each score across the clusterings, with the best one ringed.
@@ -35,6 +38,11 @@ def sweep(
         What `gpumetrics.evaluate` returned.
     scores : str or sequence of str, optional
         Its columns to draw. By default all scores, and `coverage` if that varies.
+    min_coverage : float, optional
+        As for `Evaluation.best`. Clusterings that cover less are grey, and never the best.
+    xlabel : str, optional
+        What the names stand for, such as "min_cluster_size". By default "number of clusters" if they are
+        that, and otherwise "clustering".
     ax : matplotlib.axes.Axes or a sequence of them, optional
         One for each score.
 
@@ -54,6 +62,7 @@ def sweep(
         raise TypeError(
             f"evaluation must come from gpumetrics.evaluate, but is a {type(evaluation).__name__}."
         )
+    check_min_coverage(min_coverage)
     columns = _columns(evaluation, scores)
     panels = _new_panels(len(columns)) if ax is None else np.ravel(np.array(ax, object)).tolist()
     if len(panels) != len(columns):
@@ -61,8 +70,13 @@ def sweep(
             f"ax holds {len(panels)} axes for {len(columns)} scores ({', '.join(columns)}). "
             "Pass one for each, or choose with scores=."
         )
+    numbers = _as_numbers(evaluation.names)
+    is_k = numbers is not None and (numbers == evaluation["n_clusters"]).all()
     for panel, column in zip(panels, columns, strict=True):
-        _draw_score(panel, evaluation, column)
+        _draw_score(panel, evaluation, column, min_coverage)
+        panel.set_xlabel(
+            ("number of clusters" if is_k else "clustering") if xlabel is None else xlabel, **AS_TEXT
+        )
     return panels
 
 
@@ -85,13 +99,17 @@ def _new_panels(count: int) -> list[Axes]:
     return panels[:count]
 
 
-def _draw_score(ax: Axes, evaluation: "Evaluation", column: str) -> None:
+def _draw_score(ax: Axes, evaluation: "Evaluation", column: str, min_coverage: float | None) -> None:
     values, numbers = evaluation[column], _as_numbers(evaluation.names)
     x = np.arange(len(values)) if numbers is None else numbers
     order, is_many = np.argsort(x), len(x) > _MOST_LARGE_MARKERS
     # Nothing lies between names that are no numbers, so no line joins them.
     line = "" if numbers is None else "-"
     ax.plot(x[order], values[order], f"o{line}", markersize=1.5 if is_many else 4, linewidth=0.8, color="C0")
+    if (is_excluded := evaluation["coverage"] < (min_coverage or 0)).any():
+        ax.plot(x[is_excluded], values[is_excluded], "o", markersize=2 if is_many else 4.5, color="0.7")
+    if column == "coverage" and min_coverage:
+        ax.axhline(min_coverage, color="0.5", linestyle="--", linewidth=0.8)
     if f"{column}_low" in evaluation:
         ax.vlines(x, evaluation[f"{column}_low"], evaluation[f"{column}_high"], linewidth=1.2, color="C0")
     ax.update_datalim(np.column_stack([x, x]), updatey=False)  # Clusterings without a value keep their place.
@@ -106,7 +124,7 @@ def _draw_score(ax: Axes, evaluation: "Evaluation", column: str) -> None:
     ax.grid(alpha=0.3)
     is_reversed = column in CATALOG and not CATALOG[column].higher_is_better
     ax.set_ylabel(column + ("\n(lower is better)" if is_reversed else ""))
-    _ring_best(ax, evaluation, column, x)
+    _ring_best(ax, evaluation, column, x, min_coverage)
     ax.autoscale_view()
 
 
@@ -118,14 +136,17 @@ def _as_numbers(names: list) -> np.ndarray | None:
     return None
 
 
-def _ring_best(ax: Axes, evaluation: "Evaluation", column: str, x: np.ndarray) -> None:
+def _ring_best(
+    ax: Axes, evaluation: "Evaluation", column: str, x: np.ndarray, min_coverage: float | None
+) -> None:
     if column not in CATALOG:
         return
     try:
-        name = evaluation.best(column)
+        name = evaluation.best(column, min_coverage)
     except ValueError:
         is_undefined = np.isnan(evaluation[column]).all()
-        ax.set_title("undefined" if is_undefined else "no best: coverage differs", fontsize="medium")
+        reason = "coverage differs" if min_coverage is None else "too little coverage"
+        ax.set_title("undefined" if is_undefined else f"no best: {reason}", fontsize="medium")
         return
     index = evaluation.names.index(name)
     if np.isfinite(value := evaluation[column][index]):

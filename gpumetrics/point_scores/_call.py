@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from .._backends import Array, BackendName, select_backend, thread_limit
+from .._backends import Array, Backend, BackendName, on_backend, thread_limit
 from .._geometry.clustered import ClusteredPoints, RowWeights
 from .._geometry.distances.router import PointSet, workload
+from .._geometry.short.call import ShortCall
 from .._inputs.arrays import require_same_index
 from .._inputs.labeling import Labeling
 from .._inputs.labels import Labels, read_labels, require_same_length
@@ -53,19 +54,20 @@ def of_points(
             if is_sparse(points):
                 raise TypeError(f"{score.name} needs a dense X. Pass X.toarray().")
             raise ValueError(f"{score.name} {problem}.")
-        seconds, size = workload(points, metric, score.needs_pairs)
-        with select_backend(
+
+        def run(chosen: Backend) -> Result:
+            return compute(_clustered(PointSet(chosen, points, metric), labeling, noise, weights, score))
+
+        return on_backend(
+            run,
             resources.backend,
             whereabouts(points),
             labeling.values,
             *([] if weights is None else [weights.values]),
-            core_seconds=seconds,
-            copy_bytes=size,
+            workload=workload(points, metric, [score.work]),
             working_memory=resources.working_memory,
             progress=resources.progress,
-        ) as chosen:
-            # No local variable here may hold a device array, since running out of memory has to free all.
-            return compute(_clustered(PointSet(chosen, points, metric), labeling, noise, weights, score))
+        )
 
 
 def one_score(
@@ -83,9 +85,19 @@ def one_score(
 def _clustered(
     points: PointSet, labeling: Labeling, noise: Any, weights: Weights | None, score: Score
 ) -> ClusteredPoints:
-    clustered = ClusteredPoints(
-        points, labeling, noise, None if weights is None else RowWeights.of(points.backend, weights)
+    def checked(clustered: ClusteredPoints) -> ClusteredPoints:
+        if reason := score.obstacle(clustered):
+            raise ValueError(f"labels: {reason}.")
+        return clustered
+
+    is_plain = weights is None and not labeling.is_unread
+    if score.short and is_plain and (call := ShortCall.start(points, [labeling.values])):
+        clustered = checked(ClusteredPoints(call.on_host, labeling.with_values(call.labels[0]), noise, None))
+        call.fill([clustered], {score.statistic: score.short})
+        if score.statistic in clustered.known:
+            return clustered
+    return checked(
+        ClusteredPoints(
+            points, labeling, noise, None if weights is None else RowWeights.of(points.backend, weights)
+        )
     )
-    if reason := score.obstacle(clustered):
-        raise ValueError(f"labels: {reason}.")
-    return clustered

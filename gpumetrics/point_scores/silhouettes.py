@@ -11,7 +11,7 @@ from .._geometry.centroids import cluster_means
 from .._geometry.clustered import ClusteredPoints
 from .._geometry.scales import largest_of
 from .._geometry.silhouette.estimate import Estimate, estimate
-from .._geometry.silhouette.values import mean_silhouette, scorer
+from .._geometry.silhouette.values import all_silhouettes
 from .._inputs.labeling import Labeling, as_objects
 from .._inputs.labels import Labels
 from .._inputs.magnitudes import largest_magnitude
@@ -20,6 +20,7 @@ from .._inputs.points import Points, has_few_bits, is_sparse, whereabouts
 from .._inputs.sampling import Seed, read_random_state, read_sampling
 from .._inputs.weights import SampleWeight
 from .._pickles import public, unversioned, versioned
+from .._scores.catalog import CATALOG, estimated_silhouette
 from .._streaming.rows import Rows, Step
 from .._streaming.stores import picked
 from .._tables.renumbering import encoded
@@ -113,7 +114,7 @@ def silhouette_score(
 
     resources = Resources(backend, progress, n_jobs, working_memory)
     return of_points(
-        mean_silhouette,
+        CATALOG["silhouette"].of_points,
         X,
         labels,
         sample_weight,
@@ -147,7 +148,7 @@ def silhouette_samples(
     """
 
     def compute(clustered: ClusteredPoints) -> Array:
-        return _samples(clustered, scorer(clustered)(None).values)
+        return _samples(clustered, all_silhouettes(clustered).values)
 
     resources = Resources(backend, progress, n_jobs, working_memory)
     return of_points(compute, X, labels, sample_weight, read_metric(metric, kwds), resources)
@@ -181,7 +182,7 @@ def silhouette(
 
     def compute(clustered: ClusteredPoints) -> Silhouette:
         (values, nearest), groups, names = (
-            scorer(clustered)(None),
+            all_silhouettes(clustered),
             clustered.accompanied,
             clustered.clusters.names,
         )
@@ -235,8 +236,13 @@ def estimate_silhouette(
     def compute(clustered: ClusteredPoints) -> Estimate:
         return estimate(clustered, *sampling)
 
-    resources = Resources(backend, progress, n_jobs, working_memory)
-    return of_points(compute, X, labels, sample_weight, read_metric(metric, kwds), resources, noise)
+    resources, [score, *_] = (
+        Resources(backend, progress, n_jobs, working_memory),
+        estimated_silhouette(*sampling),
+    )
+    return of_points(
+        compute, X, labels, sample_weight, read_metric(metric, kwds), resources, noise, score=score
+    )
 
 
 def _samples(clustered: ClusteredPoints, values: Array) -> Array:

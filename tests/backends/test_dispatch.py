@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gpumetrics as gm
-from gpumetrics._backends import gpu, select_backend, thread_limit
+from gpumetrics._backends import gpu, select_backend
 from gpumetrics._inputs.arrays import as_array
 from tests.emulator import stand_in
 
@@ -108,19 +108,6 @@ def test_cuda_without_a_gpu_says_what_to_install(no_cupy):
 def test_a_tensor_that_cupy_cannot_take_is_copied_to_the_host(no_cupy, device_type, asked):
     points, labels = TensorOnAGpu(X, device_type), TensorOnAGpu(PRED, device_type)
     assert_allclose(gm.silhouette_samples(points, labels, backend=asked), SILHOUETTES)
-
-
-def test_auto_without_a_gpu_takes_the_cpu(no_cupy):
-    assert select_backend("auto", X, core_seconds=1e6).name == "cpu"
-
-
-@pytest.mark.parametrize(
-    ("core_seconds", "copy_bytes", "expected"), [(1e-3, 0, "cpu"), (10, 2**20, "cuda"), (10, 2**40, "cpu")]
-)
-def test_auto_moves_host_input_when_the_work_repays_the_copy(emulator, core_seconds, copy_bytes, expected):
-    with thread_limit(1):
-        chosen = select_backend("auto", X, core_seconds=core_seconds, copy_bytes=copy_bytes)
-    assert chosen.name == expected
 
 
 def test_a_small_call_does_not_load_cupy():

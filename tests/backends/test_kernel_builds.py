@@ -1,8 +1,10 @@
 """NVRTC, which needs no driver, compiles every variant of every kernel for every supported card."""
 
+import inspect
 import re
 from pathlib import Path
 
+import cupy.cuda.compiler
 import pytest
 from cuda.bindings import nvrtc
 
@@ -11,7 +13,8 @@ from gpumetrics._backends.cuda.kernel import OPTIONS, Kernel, source
 
 pytestmark = pytest.mark.emulated
 
-ARCHITECTURES = (75, 80, 90, 120)
+ARCHITECTURES = (75, 80, 86, 89, 90, 120)
+CUPY_OPTIONS = ("-ftz=true", "--device-as-default-execution-space")  # It adds these to every compilation.
 FILES = sorted(path.name for path in (Path(__file__).parents[2] / "kernels").glob("*.cu"))
 
 
@@ -20,8 +23,7 @@ def compiled(code, expressions, architecture):
     _, program = nvrtc.nvrtcCreateProgram(code.encode(), b"kernel.cu", 0, [], [])
     for expression in expressions:
         nvrtc.nvrtcAddNameExpression(program, expression.encode())
-    # CuPy adds -ftz to every compilation.
-    options = [*OPTIONS, "-ftz=true", f"-arch=sm_{architecture}", "--ptxas-options=-v"]
+    options = [*OPTIONS, *CUPY_OPTIONS, f"-arch=sm_{architecture}", "--ptxas-options=-v"]
     [status] = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
@@ -81,3 +83,36 @@ def test_a_spill_is_noticed():
 def test_a_compile_error_is_noticed():
     with pytest.raises(RuntimeError, match="undeclared_name"):
         compiled("__global__ void broken() { undeclared_name(); }", ["broken"], 90)
+
+
+def test_cupy_still_adds_those_options():
+    text = inspect.getsource(cupy.cuda.compiler)
+    assert all(f"options += ('{option}',)" in text for option in CUPY_OPTIONS)
+
+
+def float64_in_inner_loops(code, expression):
+    """The float64 instructions of the loops that hold no other loop, from the PTX."""
+    program, _ = compiled(code, [expression], 75)
+    text = bytearray(nvrtc.nvrtcGetPTXSize(program)[1])
+    nvrtc.nvrtcGetPTX(program, text)
+    lines = text.decode().splitlines()
+    labels = {line[:-1]: number for number, line in enumerate(lines) if line.endswith(":")}
+    jumps = ((re.search(r"bra\S*\s+(\S+);", line), number) for number, line in enumerate(lines))
+    loops = [(labels[jump[1]], end) for jump, end in jumps if jump and labels[jump[1]] < end]
+    inner = [a for a in loops if not any(a != b and a[0] <= b[0] and b[1] <= a[1] for b in loops)]
+    assert inner
+    return [line for start, end in inner for line in lines[start:end] if ".f64" in line and "mov" not in line]
+
+
+@pytest.mark.parametrize(
+    ("expression", "has_float64"),
+    [
+        ("tile_sums<float, SQUARED>", False),
+        ("tile_weighted_sums<float, MINKOWSKI>", False),
+        ("tile_least<float, SQUARED>", False),
+        ("tile_inverse_powers<float, MANHATTAN>", False),
+        ("tile_least<double, SQUARED>", True),
+    ],
+)
+def test_float32_tiles_do_no_float64_work_for_each_pair(expression, has_float64):
+    assert bool(float64_in_inner_loops(source("tiles.cu"), expression)) == has_float64

@@ -36,7 +36,11 @@ def test_every_kernel_is_checked(command, backend):
 def test_a_kernel_that_no_call_reaches_is_not_called_ok(command, emulator, few_cases):
     report = command.output("doctor")
     assert verdicts(report)["sparse_distances"] == "NOT RUN"
-    assert "Emulated GPU" in report and "but none launched" in report
+    assert (
+        "Emulated GPU" in report
+        and "1/2 of this card's float32 rate" in report
+        and "but none launched" in report
+    )
 
 
 def _scale_floats(arguments):
@@ -59,7 +63,7 @@ def test_a_wrong_kernel_is_named(command, emulator, few_cases, monkeypatch, spoi
 
     monkeypatch.setattr(Kernel, "launch", spoiled)
     report = command.output("doctor", status=1)
-    assert (verdicts(report)["radii"], verdicts(report)["sum_margins"]) == ("SUSPECT", "ok")
+    assert (verdicts(report)["radii"], verdicts(report)["count_in_shared"]) == ("SUSPECT", "ok")
     assert re.search(f"Differs +davies_bouldin_score: .*{symptom}", report)
     assert re.search("at fault: .*radii", report)
 

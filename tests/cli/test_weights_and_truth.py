@@ -83,7 +83,9 @@ def test_dbcv_inertia_and_the_forms_of_dunn(command):
     expected = gm.evaluate(
         [PRED], np.c_[X], None, scores, noise=-1, separation="average", diameter="max_radius"
     )
-    found = command.scores(f"{line} --noise -1 --separation average --diameter max_radius --plot s.png")
+    found = command.scores(
+        f"{line} --noise -1 --separation average --diameter max_radius --plot s.png --min-coverage 0.5"
+    )
     assert found["run"] == first_row(expected)
     assert "--noise -1" in command.output(line) + command.notes
     assert "single, average, centroid" in command.error(f"{line} --separation ward")

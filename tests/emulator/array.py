@@ -9,7 +9,7 @@ import cupy
 import numpy as np
 
 from . import rules
-from .device import Device, current_device, machine, memory_pool, synchronize
+from .device import Device, addresses, allocate, current_device, machine, synchronize
 
 _DLPACK_CUDA = 2
 
@@ -21,12 +21,12 @@ class ndarray:
     __array_ufunc__ = None
     __hash__ = None
 
-    def __init__(self, memory: np.ndarray):
+    def __init__(self, memory: np.ndarray, device=None):
         if memory.dtype.char not in rules.DTYPE_CODES:
             raise ValueError(f"Unsupported dtype {memory.dtype}")
-        memory_pool.allocate(memory)
+        allocate(memory)
         self._memory = memory
-        self._device = current_device()
+        self._device = current_device() if device is None else device
 
     def __getattr__(self, name):
         real = getattr(cupy.ndarray, name)
@@ -35,8 +35,7 @@ class ndarray:
         if callable(real):
             return functools.partial(_method(name), self)
         value = getattr(self._memory, name)
-        with self.device:
-            return ndarray(value) if isinstance(value, np.ndarray) else value
+        return ndarray(value, self._device) if isinstance(value, np.ndarray) else value
 
     @property
     def device(self):
@@ -53,7 +52,8 @@ class ndarray:
 
     def get(self):
         synchronize()
-        return self._memory.copy()
+        with self.device:
+            return self._memory.copy()
 
     def item(self):
         return self.get().item()
@@ -74,8 +74,10 @@ class ndarray:
         parts = key if isinstance(key, tuple) else (key,)
         if any(isinstance(part, ndarray | list) for part in parts):
             return _gather(self, key)
-        with self.device:  # a view launches nothing, so any device may be current
-            return _gather(self, key)
+        _unwrapped(key)
+        return ndarray(
+            self._memory[(*parts, ...) if Ellipsis not in parts else parts], self._device
+        )  # a view, on any device
 
     def __len__(self):
         return len(self._memory)
@@ -93,6 +95,11 @@ class ndarray:
         if self._memory.ndim < 2:
             raise TypeError("A Python loop over a device array costs a launch or a wait for each element")
         return (self[row] for row in range(len(self)))
+
+    @property
+    def __cuda_array_interface__(self):
+        addresses[self._memory.ctypes.data] = self
+        return self._memory.__array_interface__
 
     def __dlpack_device__(self):
         return _DLPACK_CUDA, self._device

@@ -45,8 +45,10 @@ def _problem(name, args, kwargs):
         return "kind can only be None or 'stable'"
     if name == "unique" and kwargs.get("axis") is not None:
         return "with an axis, CuPy loops in Python"
-    if name == "bincount" and (len(args) > 1 or kwargs.get("weights") is not None):
-        return "weights are summed by float atomics, in no fixed order"
+    if name == "bincount":
+        return "each thread block gets a whole table, and weights are summed in no fixed order"
+    if name in ("cumsum", "add.accumulate") and first.dtype.kind == "f" and kwargs.get("axis") is None:
+        return "CUB scans floats in no fixed order"
     if name == "add.at" and first.dtype.kind == "f":
         return "floats are summed by atomics, in no fixed order"
     if name.endswith(".at") and first.dtype.itemsize < 4:
@@ -55,14 +57,15 @@ def _problem(name, args, kwargs):
 
 
 def flushed(name: str, args: tuple) -> tuple:
-    """The operands as a test for equality sees them: CuPy takes float32 subnormals for 0."""
-    if name not in ("eq", "ne", "equal", "not_equal", "unique"):
+    """The operands as a comparison, a conversion or a sum sees them: CuPy takes float32 subnormals for 0."""
+    if name not in ("eq", "ne", "lt", "gt", "equal", "not_equal", "unique", "astype", "sum"):
         return args
     return tuple(_flushed(value) if getattr(value, "dtype", None) == "float32" else value for value in args)
 
 
 def _flushed(values):
-    return np.where(abs(values) < np.finfo(np.float32).smallest_normal, np.float32(0), values)
+    is_subnormal = (abs(values) < np.finfo(np.float32).smallest_normal) & (values != 0)
+    return np.where(is_subnormal, np.float32(0), values) if is_subnormal.any() else values
 
 
 def synchronises(name: str, args: tuple) -> bool:

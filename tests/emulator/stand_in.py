@@ -8,7 +8,7 @@ import numpy as np
 
 from . import rules
 from .array import memory_of, ndarray, on_device
-from .device import cuda, current_device, machine, memory_pool
+from .device import addresses, cuda, current_device, machine, memory_pool, synchronize
 from .raw_module import RawModule
 
 __all__ = ["RawModule", "cuda", "ndarray"]
@@ -17,16 +17,21 @@ _POISON = 0x7B  # as an integer, an index out of range and an absurd count
 
 
 def array(obj, dtype=None, copy=True, order="K"):
+    if not isinstance(obj, ndarray) and hasattr(obj, "__cuda_array_interface__"):
+        obj = addresses[obj.__cuda_array_interface__["data"][0]]
     if not isinstance(obj, ndarray):
         machine.operations["upload"] += 1
         memory = np.array(_on_host(obj), dtype, order=order)
         return ndarray(memory.astype(memory.dtype.newbyteorder("="), copy=False))
     must_copy = copy or obj.device.id != current_device()
     memory = np.array(obj._memory, dtype, copy=must_copy or None, order=order)
+    machine.operations["copy"] += memory is not obj._memory
     return obj if memory is obj._memory else ndarray(memory)
 
 
-def asarray(a, dtype=None, order=None):
+def asarray(a, dtype=None, order=None, *, blocking=False):
+    if blocking:
+        synchronize()
     return array(a, dtype, copy=False, order=order or "K")
 
 
@@ -74,6 +79,7 @@ class _Ufunc:
         return on_device(f"{self._name}.{method}", getattr(getattr(np, self._name), method))
 
 
+@functools.cache
 def _counterpart(real_module, numpy_module, name):
     real, value = getattr(real_module, name), getattr(numpy_module, name)
     if isinstance(value, ModuleType):
@@ -87,8 +93,9 @@ def _counterpart(real_module, numpy_module, name):
     return on_device(name, _poisoned(value) if name in ("empty", "empty_like") else value, real)
 
 
-@functools.cache
 def __getattr__(name):
+    if name == "__version__":
+        return machine.cupy_version
     if name.startswith("_"):
         raise AttributeError(name)
     return _counterpart(cupy, np, name)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpumetrics as gm
-from gpumetrics._geometry.dunn import diameter, separation
+from gpumetrics._geometry.dunn import diameter, extreme_pairs, separation
 from gpumetrics._plans import traced
 from tests.geometry_checks import (
     CLUSTERS_WITHOUT_SPREAD,
@@ -40,3 +40,15 @@ class TestDunn:
 
     def test_clusters_without_spread_are_the_best(self):
         assert gm.dunn_score(CLUSTERS_WITHOUT_SPREAD, LABELS) == np.inf
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_copies_are_searched_once(monkeypatch, metric):
+    X, labels = HOSTILE["duplicates"](280, 3, np.float32)
+    sizes, search = [], extreme_pairs.separation
+    monkeypatch.setattr(
+        extreme_pairs, "separation", lambda space, found: sizes.append(space.n) or search(space, found)
+    )
+    with by_plans(dunn="search", copies="merged"):
+        check_score("dunn_score", np.tile(X, (2, 1)), np.tile(labels, 2), metric=metric)
+    assert 0 < max(sizes) <= 280

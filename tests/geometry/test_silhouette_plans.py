@@ -148,7 +148,7 @@ def test_the_chosen_plans_match_all_pairs_on_larger_data(backend, kind):
 def test_cards_without_tensor_cores_take_direct_differences(backend, emulator, monkeypatch):
     X, labels = HOSTILE["blobs"](200, 40, np.float32)
     for capability, method in [("90", "TENSOR"), ("75", "SQUARED")]:
-        monkeypatch.setattr(emulator, "compute_capability", capability)
+        monkeypatch.setattr(emulator, "card", emulator.card._replace(compute_capability=capability))
         emulator.launches.clear()
         check_plans(["symmetric"], X, labels)
         assert [name for name in emulator.launches if "tile_sums" in name] == [f"tile_sums<float, {method}>"]

@@ -10,6 +10,7 @@ import gpumetrics as gm
 from benchmarks.machines import Host
 from gpumetrics._backends import gpu, select_backend
 from gpumetrics._backends.cpu import CpuBackend
+from gpumetrics._backends.cuda.pool import own_pool
 from gpumetrics._backends.runtime import Runtime
 from gpumetrics._geometry.dunn import separation
 from gpumetrics._streaming import rows
@@ -70,7 +71,7 @@ def test_every_score_in_blocks(backend, in_blocks, kind):
 def test_dunn_by_bounds_in_blocks(backend, in_blocks, monkeypatch, cells, first_pairs):
     monkeypatch.setattr(separation, "_PILOT_ROWS", 1)
     monkeypatch.setattr(separation, "_FIRST_PAIRS", first_pairs)
-    monkeypatch.setattr(separation, "_voronoi_count", lambda space: 5)
+    monkeypatch.setattr("gpumetrics._geometry.regions.voronoi_count", lambda space: 5)
     with by_plans(dunn="search", separation=cells, diameter="outermost"):
         check_score("dunn_score", *blobs(260, 3, 4, box=30))
 
@@ -220,7 +221,7 @@ def test_running_out_of_device_memory_is_clear_and_passes(leave_free, score):
     X, labels = blobs(300, 3, 5)
     inputs = (labels // 2, labels) if score.startswith(("adjusted", "contingency")) else (X, labels)
     expected, failures = getattr(gm, score)(*inputs), 0
-    pool = gpu.require_cupy().get_default_memory_pool()
+    pool = own_pool(gpu.require_cupy())
     for size in 2 ** np.arange(9, 19):
         leave_free(int(size))
         before = pool.used_bytes()

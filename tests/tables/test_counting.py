@@ -14,6 +14,7 @@ from gpumetrics._backends import select_backend
 from gpumetrics._backends.cpu import table_sums
 from gpumetrics._backends.gpu import require_cupy
 from gpumetrics._inputs.labels import read_labels
+from gpumetrics._plans import traced
 from gpumetrics._tables import axes
 from gpumetrics._tables.counting import contingency
 from gpumetrics._tables.renumbering import partition
@@ -82,7 +83,8 @@ def test_tables_of_every_size(backend, k, order):
 )
 def test_each_size_of_table_has_its_kernel(emulator, k, kernel):
     before = emulator.launches.copy()
-    gm.adjusted_rand_score(*noisy(10_000, k), backend="cuda")
+    with traced(call="long"):
+        gm.adjusted_rand_score(*noisy(10_000, k), backend="cuda")
     launched = {name.partition("<")[0] for name in emulator.launches - before}
     assert launched == {"find_bounds", kernel, "sum_margins", "total_margins"}
 

@@ -1,10 +1,10 @@
 """The CPU back end: NumPy arrays, and Numba loops on a pool of threads."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..gpu import require_cupy
+from ..gpu import on_device, require_cupy
 from ..interface import Backend
 from ..runtime import Array
 from .labels import CpuLabelLoops
@@ -16,15 +16,16 @@ class CpuBackend(CpuLabelLoops, CpuPointLoops, CpuTreeLoops, Backend):
     name = "cpu"
     xp = np
     workspace = 256 * 2**20
+    within: Backend | None = None
 
     def __enter__(self) -> Self:
         if self.input_device is not None:
             # Device inputs are still checked and cut where they lie.
-            self._device = require_cupy(self.input_device).cuda.Device(self.input_device)
+            self._device = on_device(self.input_device)
             self._device.__enter__()
         return super().__enter__()
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, *error: Any) -> None:
         super().__exit__(*error)
         if self.input_device is not None:
             self._device.__exit__(*error)
@@ -33,4 +34,9 @@ class CpuBackend(CpuLabelLoops, CpuPointLoops, CpuTreeLoops, Backend):
         return self.to_host(array)
 
     def deliver(self, array: Array) -> Array:
-        return array if self.input_device is None else require_cupy(self.input_device).asarray(array)
+        if self.input_device is None:
+            return array
+        if self.within:
+            return self.within.deliver(array)
+        # The copy is waited for, since the caller may read it on another library's stream.
+        return require_cupy(self.input_device).asarray(array, blocking=True)

@@ -91,6 +91,12 @@ class CudaLabelLoops(LabelLoops):
         self.count_cells(None, stack, single_layout((0, 0, 1, -1), axis.tolist(), span), counts)
         return counts
 
+    def count_codes(self, codes: Array, count: int) -> Array:
+        """CuPy's `bincount` waits twice, and gives each thread block a whole table: gigabytes in all."""
+        if not (len(codes) and count):
+            return self.xp.zeros(count, np.int64)
+        return self.count_labels(self.xp.ascontiguousarray(codes)[None], np.array([0, 0, count, -1]))
+
     def look_up(self, stack: Array, axis: np.ndarray, lookup: Array, codes: Array) -> None:
         labels, n = _unsigned(stack[axis.item(SOURCE)]), len(codes)
         arguments = labels, n, axis[LOW], lookup, len(lookup), codes

@@ -1,8 +1,7 @@
 """Launches the tile kernels, one block per work item."""
 
-import functools
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +10,10 @@ from ..point_loops import PointLoops
 from ..reductions import Reduction
 from ..runtime import Array
 from ..work import Block, Norm, Pairs, Rates, Source
+from .card import TILE_ROWS, card_of
 from .kernel import C_TYPES, Kernel
 
-_ROWS = 128  # A tile has this many rows and threads, as in kernels/tile.cuh.
 _TENSOR_WIDTHS = range(16, 8193)  # Fewer columns gain too little, and the rounding of more is too coarse.
-_PER_COORDINATE = {Norm.MINKOWSKI: 60.0, Norm.ARC: 20.0}  # These are instructions.
 
 _NORMS = list(itertools.product(("float", "double"), ("SQUARED", "MANHATTAN", "CHEBYSHEV", "MINKOWSKI")))
 _PRODUCTS = [("float", "PRODUCT"), ("double", "PRODUCT")]
@@ -37,17 +35,6 @@ _KERNELS: dict[type, Kernel] = {
 }
 
 
-class _Card(NamedTuple):
-    multiprocessors: int
-    double_slowdown: int
-
-
-@functools.cache
-def _card(xp: Any, device: int) -> _Card:
-    attributes = xp.cuda.Device(device).attributes
-    return _Card(attributes["MultiProcessorCount"], attributes["SingleToDoublePrecisionPerfRatio"])
-
-
 def element_strides(matrix: Array) -> tuple[int, int]:
     return matrix.strides[0] // matrix.itemsize, matrix.strides[1] // matrix.itemsize
 
@@ -56,24 +43,7 @@ class CudaTileLoops(PointLoops):
     device: Any
 
     def rates(self, source: Source | None) -> Rates:
-        card = _card(self.xp, self.device.id)
-        if not isinstance(source, Pairs):
-            itemsize, instructions = 8, 400.0
-        else:
-            itemsize, d = source.left.itemsize, source.left.shape[1]
-            per_coordinate = _PER_COORDINATE.get(source.norm, 2.3 if source.centres is None else 0.72)
-            instructions = (per_coordinate * d + 28) * (card.double_slowdown if itemsize == 8 else 1)
-        pair_seconds = instructions / (card.multiprocessors * 128 * 1.7e9)
-        return Rates(
-            tile_rows=_ROWS,
-            tile_columns=256 // itemsize,
-            setup_columns=8,
-            least_pairs=256 * _ROWS,
-            slots=3 * card.multiprocessors,
-            pair_seconds=pair_seconds,
-            element_seconds=1.5e-9 / card.multiprocessors,
-            step_seconds=3e-4,
-        )
+        return card_of(self.xp, self.device.id).rates(source)
 
     def gains_from_centres(self, pairs: Pairs) -> bool:
         is_suited = pairs.norm == Norm.EUCLIDEAN and pairs.left.dtype == np.float32
@@ -87,7 +57,7 @@ class CudaTileLoops(PointLoops):
         for name, value in vars(reduction).items():
             # A kernel takes the width of an output matrix after its pointer.
             arguments += [value, *value.shape[1:]] if name.startswith("out") else [value]
-        _KERNELS[type(reduction)].launch(self.xp, len(items), _ROWS, *arguments, variant=variant)
+        _KERNELS[type(reduction)].launch(self.xp, len(items), TILE_ROWS, *arguments, variant=variant)
 
 
 def _pair_inputs(pairs: Pairs) -> tuple[tuple[str, str], tuple[Any, ...]]:

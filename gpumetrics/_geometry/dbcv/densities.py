@@ -171,7 +171,7 @@ def _grow(
                 block[:, start:stop], order, 1.0, block.dtype, stop - start
             )
     edges = spanning_trees(backend, source, groups, cores)
-    is_internal = xp.bincount(xp.concatenate([edges.starts, edges.ends])) > 1
+    is_internal = backend.count_codes(xp.concatenate([edges.starts, edges.ends]), n) > 1
     internals = backend.asarray(groups.counts_of(xp.flatnonzero(is_internal)))[codes]
     # The internal points of a tree are connected, so there is an edge between them unless there is just one.
     is_inner = (is_internal[edges.starts] & is_internal[edges.ends]) | (internals[edges.starts] < 2)

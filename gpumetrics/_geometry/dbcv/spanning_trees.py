@@ -49,7 +49,7 @@ class _Components:
     def choosing_rows(self) -> Array:
         """Each cluster's largest component chooses no edge. It would cost most, and others will reach it."""
         xp, codes = self.xp, self.groups.codes
-        sizes = xp.bincount(self.roots, minlength=self.n)
+        sizes = self.backend.count_codes(self.roots, self.n)
         roots = xp.flatnonzero(sizes)
         largest = self.backend.greatest_by(codes[roots], sizes[roots] << 31 | roots, len(self.groups.sizes))
         return xp.flatnonzero(self.roots != (largest & (2**31 - 1)).astype(np.int32)[codes])

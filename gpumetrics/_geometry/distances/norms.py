@@ -126,6 +126,7 @@ class Space:
         self.has_few_bits = self.sphere.has_few_bits if self.sphere else has_few_bits(self.X.dtype)
         self.has_chords = self.norm in (Norm.EUCLIDEAN, Norm.ARC)  # No distance is below the Euclidean one.
         self.ranks_are_squares = norm == Norm.EUCLIDEAN
+        self.shortest = self.precision.floor * math.sqrt(self.d)  # Underflow spares any longer distance.
         self.rates = self.problem.rates
         # Remote workers need enough work in a round to repay the trip.
         self.round_seconds = ROUND_SECONDS * (4 * self.X.store.slots if self.is_remote else 1)
@@ -145,10 +146,9 @@ class Space:
 
     def resolves(self, length: float) -> bool:
         """Whether a distance this short has kept its digits, or is truly 0."""
-        floor = self.precision.floor * math.sqrt(self.d)
         # Distinct floats differ by at least their precision, so only tiny values can be so close.
-        tiny = floor * 2 / float(np.finfo(self.precision.dtype).eps) / self.scale
-        return length >= floor or not has_values_below(self.X, tiny)
+        tiny = self.shortest * 2 / float(np.finfo(self.precision.dtype).eps) / self.scale
+        return length >= self.shortest or not has_values_below(self.X, tiny)
 
     @property
     def centres(self) -> Array:

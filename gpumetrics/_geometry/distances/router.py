@@ -1,12 +1,15 @@
 """The one place that decides what a metric's name means. The scores see only three kinds of distances."""
 
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
 
-from ..._backends import Array, Backend
-from ..._backends.work import Norm
+import numpy as np
+
+from ..._backends import Array, Backend, Workload
+from ..._backends.work import Norm, Pairs
 from ..._caching import cached_property
 from ..._inputs.metrics import Metric
-from ..._inputs.points import is_sparse
+from ..._inputs.points import has_few_bits, is_sparse
 from ..._streaming.dask_graphs import is_dask
 from ..._streaming.rows import Rows
 from .. import costs
@@ -18,6 +21,8 @@ from .sphere import Sphere
 from .squared import Directions, SquaredDistances
 
 Distances: TypeAlias = NormDistances | SquaredDistances | BlockDistances
+# A score needs passes over X, mean distances for a sample of the points or for all, or single pairs.
+Need: TypeAlias = Literal["passes", "sample", "means", "pairs"]
 
 _NORMS = {
     "euclidean": Norm.EUCLIDEAN,
@@ -52,10 +57,22 @@ class PointSet:
         return Rows.of(self.backend, self.given)
 
     @cached_property
+    def magnitude(self) -> float:
+        """The largest absolute value in X, which is finite."""
+        return largest_of(self.X)
+
+    @cached_property
     def largest(self) -> float:
-        found = largest_of(self.X)
-        require_bounded_range(self.X, found)
-        return found
+        """The same, for metrics under which all values share one scale."""
+        require_bounded_range(self.X, self.magnitude)
+        return self.magnitude
+
+    def on(self, backend: Backend) -> "PointSet":
+        return PointSet(backend, self.given, self._metric)
+
+    @property
+    def has_tiles(self) -> bool:
+        return has_tiles(self.given, self._metric)
 
     @cached_property
     def distances(self) -> Distances:
@@ -71,6 +88,7 @@ class PointSet:
             points = Rows.resident(self.backend, sphere.embedded(sphere.angles))
             return NormDistances(points, 2.0, Norm.ARC, sphere=sphere)
         if name in ("cosine", "correlation"):
+            _ = self.magnitude
             directions = Directions(self.X, is_centred=name == "correlation")
             return SquaredDistances(directions.units, 1.0, directions)
         if name == "sqeuclidean":
@@ -90,9 +108,23 @@ def has_tiles(X: Array, metric: Metric) -> bool:
     return metric.name not in ("precomputed", "scipy") and not is_sparse(X)
 
 
-def workload(X: Array, metric: Metric, needs_pairs: bool) -> tuple[float, int]:
-    """Return the seconds on one core that a GPU could take over, and the bytes that it would need."""
+def workload(X: Array, metric: Metric, needs: Iterable[Need], m: int = 1) -> Workload:
+    """Describe the scores of m clusterings before their labels are read."""
     if is_dask(X):
-        return 0.0, 0  # The work is done where the chunks are.
-    size, is_tiled = X.nnz if is_sparse(X) else X.size, metric.name not in ("precomputed", "scipy")
-    return costs.on_one_core(X.shape[0], size, needs_pairs and is_tiled), size * X.dtype.itemsize
+        return Workload()  # The work is done where the chunks are.
+    (n, d), size, name = X.shape, X.nnz if is_sparse(X) else X.size, metric.name
+    source, partners = None, {"pairs": n / 8, "means": n / 8}  # Bounds leave about an eighth of the pairs.
+    if has_tiles(X, metric):
+        is_single = has_few_bits(X.dtype) and name != "haversine" and metric.p >= 1
+        no_rows = np.empty((0, 3 if name == "haversine" else d), np.float32 if is_single else np.float64)
+        source = Pairs(
+            no_rows, no_rows, Norm.ARC if name == "haversine" else _NORMS.get(name, Norm.SQUARED), metric.p
+        )
+        if source.norm == Norm.SQUARED:
+            partners["means"] = costs.USUAL_CLUSTERS
+        elif source.norm in (Norm.EUCLIDEAN, Norm.ARC):
+            partners["means"] = min(n / 8, 2 * costs.FAR_PAIRS.get((d, has_few_bits(X.dtype)), n))
+    elif not is_sparse(X) or name == "precomputed":
+        partners = {"pairs": 0, "means": 0}  # Such distances are read or computed on the host either way.
+    partners |= {"sample": min(partners["means"], costs.USUAL_SAMPLE), "passes": 0}
+    return Workload(m * size, size * X.dtype.itemsize, [(m * n * partners[need], source) for need in needs])

@@ -11,7 +11,7 @@ from ..._inputs.points import has_few_bits
 from ..._streaming.rows import Rows, Step
 from ..._streaming.stores import picked
 from ..hashes import row_hashes
-from ..scales import FLOAT64, largest_of
+from ..scales import FLOAT64
 from .norms import DOUBLE_DOUBLE, Precision, Space
 
 ZERO_CHORD = 2e-15  # Rounding leaves chords up to this between rows that are exactly parallel or correlated.
@@ -19,13 +19,12 @@ SHORTEST_ROUNDED_CHORD = 0.06  # Rounding unit rows to float32 moves the square 
 
 
 class Directions:
-    """Holds the rows of X at unit length, after subtracting each row's mean if `is_centred`.
+    """Holds the finite rows of X at unit length, after subtracting each row's mean if `is_centred`.
 
     A row of zeros stays zero. It counts as perpendicular to every row, as in scikit-learn.
     """
 
     def __init__(self, X: Rows, is_centred: bool) -> None:
-        largest_of(X)
         self.X, self.is_centred, backend = X, is_centred, X.backend
         if X.may_copy(8 * X.size):
             units, self.is_zero = backend.unit_rows(X.gather(), is_centred, False)

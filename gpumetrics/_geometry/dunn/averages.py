@@ -82,9 +82,7 @@ class _ClusterPairs:
         seconds = {"direct": 2 * costs.pairs_within(problem.cluster_rates, problem.sizes)}
         if problem.far_pairs < np.inf and space.has_bounds:
             seconds["far_field"] = costs.far_field(problem, others=0.5)
-        is_short = costs.one_sided(
-            problem, space.n
-        ) + space.k**2 * space.rates.element_seconds < costs.overhead(space.rates, steps=8)
+        is_short = costs.is_short(space.rates, space.n + space.k)
         if is_short and not forced_plan("mean_pairs"):
             seconds = {"all_pairs": 0.0}
         self.plan = plan = choose("mean_pairs", seconds)

@@ -8,6 +8,7 @@ from ..._backends.work import Norm, Rule, Source
 from ..._plans import choose, record
 from .. import costs
 from ..clustered import ClusteredPoints
+from ..copies import without_copies
 from ..distances.blocks import BlockDistances
 from ..distances.norms import DOUBLE, DOUBLE_DOUBLE, ROUNDED, NormDistances, Space, Spaces, suits_float32
 from ..distances.squared import SHORTEST_ROUNDED_CHORD, ZERO_CHORD, Directions, SquaredDistances
@@ -47,6 +48,9 @@ def _under_norm(distances: NormDistances, groups: Groups, wanted: Wanted) -> Ext
 def _searched(space: Space, wanted: Wanted, nearest: Extreme) -> Extent:
     plans = {"search": space.rates.step_seconds, "all_pairs": costs.rectangles(space.rates, space.n, space.n)}
     is_small, farthest = choose("dunn", plans) == "all_pairs", Extreme(Rule.FARTHEST)
+    if not is_small and (distinct := without_copies(space)):
+        space = distinct
+        nearest.forget_rivals()  # Rows that rounding made equal may differ.
     with space.backend.progress.share(0.5 if all(wanted) else wanted.separation):
         if wanted.separation and space.k > 1:
             nearest.visit_all(space) if is_small else separation(space, nearest)

@@ -36,6 +36,9 @@ class Extreme:
         """Return rows that include all rivals, or None if they were too many to keep."""
         return np.concatenate(self._rivals) if self._rivals else None
 
+    def forget_rivals(self) -> None:
+        self._rivals = None
+
     def visit_all(self, space: Space) -> None:
         """Visit all pairs in one work list, which is quickest for few points."""
         labels, rows = space.groups.codes, space.groups.order
@@ -74,7 +77,7 @@ class Extreme:
             return
         places = backend.xp.flatnonzero(scores <= limit)
         if len(places) > _MOST_RIVALS:
-            self._rivals = None
+            self.forget_rivals()
             return
         if items is not None:
             positions = expanded(items[:, ROW_START], items[:, ROW_STOP] - items[:, ROW_START])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._backends import Array
 from ..._backends.reductions import TileRangeSums
+from ..._backends.runtime import running_sums
 from ..._plans import record
 from ..._streaming.rows import Rows
 from ..distances.norms import Space
@@ -157,7 +158,7 @@ class FarField(Summands):
         weights[: self.n] = 1 if given is None else given
         if given is not None:
             edges = backend.asarray(np.stack([forest.starts, forest.stops - 1]))
-            first, last = backend.to_host(weights[: self.n].cumsum()[edges])
+            first, last = backend.to_host(running_sums(weights[: self.n])[edges])
             # The running sum rounds light nodes away, so they are taken to weigh as much as its error.
             totals = last - first + backend.to_host(weights[edges[0]]) + 1e-12 * last + 1e-300
         for parents in reversed(forest.levels):

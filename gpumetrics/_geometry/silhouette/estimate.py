@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._backends import Array, Backend
+from ..._backends.runtime import running_sums
 from ..._backends.work import Norm
 from ..._pickles import public, unversioned, versioned
 from ..._plans import choose, forced_plan
@@ -116,7 +117,7 @@ def _row_seconds(clustered: ClusteredPoints, count: int) -> float:
 
 def _plain(clustered: ClusteredPoints, random: np.random.Generator) -> _Sampler:
     backend, score_rows = clustered.backend, scorer(clustered)
-    totals = _shares(clustered).cumsum()
+    totals = running_sums(_shares(clustered))
 
     def draw(count: int) -> np.ndarray:
         positions, repeats = _drawn(backend, random, totals, count)
@@ -157,7 +158,7 @@ def _guided(
     if not space.resolves(shortest):
         return None
     widths, shares = highs - lows, _shares(clustered)
-    places, totals = (guesses - lows) / widths, (widths * shares).cumsum()
+    places, totals = (guesses - lows) / widths, running_sums(widths * shares)
     mean_guess, mean_width = float((guesses * shares).sum()), float(totals[-1])
 
     def draw(count: int) -> np.ndarray:

@@ -30,10 +30,15 @@ class Fold:
         self.sums[2] = np.inf
         self.nearest = self.backend.xp.zeros(len(labels), np.int32)
 
+    def reduction(self, closes: Array, rows: slice = slice(None), weights: Array = None) -> TileFold:
+        return TileFold(self.labels[rows], closes, self.shares, self.sums, self.nearest, weights)
+
     def add(self, source: Source, rows: Array, closes: Array, first: int = 0, weights: Array = None) -> None:
         """Take in all of the source's columns, for `rows`, which are ours from `first` on."""
-        rates, labels = self.backend.rates(source), self.labels[first : first + len(rows)]
-        reduction = TileFold(labels, closes, self.shares, self.sums, self.nearest, weights)
+        rates, reduction = (
+            self.backend.rates(source),
+            self.reduction(closes, slice(first, first + len(rows)), weights),
+        )
         for start, stop in column_ranges(rates, len(closes)):
             run(self.backend, source, rows, across(rates, len(rows), start, stop, first), reduction)
 

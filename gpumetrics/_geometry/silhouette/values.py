@@ -29,7 +29,12 @@ Scorer = Callable[[Array], Silhouettes]
 
 
 def mean_silhouette(clustered: ClusteredPoints) -> float:
-    return clustered.mean(scorer(clustered)(None).values)
+    return clustered.mean(all_silhouettes(clustered).values)
+
+
+def all_silhouettes(clustered: ClusteredPoints) -> Silhouettes:
+    """They are known already after a short call. Otherwise they are too long to keep for other scores."""
+    return clustered.known.get(all_silhouettes) or scorer(clustered)(None)
 
 
 def scorer(clustered: ClusteredPoints) -> Scorer:

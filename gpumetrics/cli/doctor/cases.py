@@ -61,6 +61,7 @@ def _table_regimes() -> Family:
     ]:
         pair = labels(n, k, 1, dtype), labels(n, k, 2, dtype)
         yield f"AMI of {k} clusters", partial(gm.adjusted_mutual_info_score, *pair)
+    yield "labels with gaps", partial(gm.davies_bouldin_score, blobs(301, 2, 5)[0], 3 * labels(301, 5, 1))
     yield "scattered labels", partial(gm.adjusted_rand_score, labels(301, 7, 1) << 40, labels(301, 5, 2) / 2)
 
 
@@ -166,8 +167,21 @@ def _densities_and_averages() -> Family:
     )
 
 
+def _short_calls() -> Family:
+    X, members = blobs(139, 5, 3)
+    runs = [members, members % 2, labels(139, 17, seed=4)]
+    for metric, scores in [("euclidean", None), ("cosine", ["silhouette", "dunn"])]:
+        sweep = partial(_by_plan, {"call": "short"}, gm.evaluate, scores=scores, metric=metric)
+        yield f"short sweep {metric}", partial(sweep, runs, X)
+
+
+def _as_a_long_call(case: Case, **options: Any) -> Any:
+    """A call this small would otherwise leave most of its steps to the host."""
+    with traced(call="long"):
+        return case(**options)
+
+
 _FAMILIES = (
-    _each_function,
     _table_regimes,
     _shapes_of_points,
     _metrics,
@@ -177,7 +191,10 @@ _FAMILIES = (
     _weights,
     _densities_and_averages,
 )
-CASES = {name: case for family in _FAMILIES for name, case in family()}
+CASES: dict[str, Case] = {
+    name: partial(_as_a_long_call, case) for family in _FAMILIES for name, case in family()
+}
+CASES |= {name: case for family in (_each_function, _short_calls) for name, case in family()}
 
 
 def numbers_in(result: Any) -> np.ndarray:

@@ -3,10 +3,10 @@
 import ctypes
 import os
 import platform
-import sys
 from importlib import metadata
 
 from ..._backends import gpu, select_backend
+from ..._backends.dispatch import float64_on_the_card
 
 _PACKAGES = ("gpumetrics", "numpy", "scipy", "numba", "pyarrow", "matplotlib")
 _EXTRAS = {12: "cuda12", 13: "cuda13"}
@@ -28,6 +28,7 @@ def examine() -> bool:
         _line("To use one", _advice(driver, cupy_packages()))
     else:
         _line("GPU", _device())
+        _line("Float64", _float64())
     _line("Back end", _choice(setting, has_gpu=not problem))
     if problem:
         _line("Kernels", "not checked without a GPU")
@@ -41,7 +42,7 @@ def driver_version() -> tuple[int, int] | None:
     It is asked directly, since CuPy may be what is missing.
     """
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        driver = gpu.load_driver()
     except OSError:
         return None
     version = ctypes.c_int()
@@ -90,10 +91,16 @@ def _device() -> str:
     )
 
 
+def _float64() -> str:
+    slowdown, cores = float64_on_the_card()
+    advice = ". Pass float32 where its accuracy will do" if slowdown > 4 else ""
+    return f"1/{slowdown} of this card's float32 rate, or by our cost model {cores:,.0f} CPU threads{advice}"
+
+
 def _choice(setting: str, has_gpu: bool) -> str:
     if setting == "auto":
         return (
-            "auto: the GPU for device arrays and for work that repays the copy"
+            "auto: the GPU for device arrays, and for host arrays where it is predicted to be faster"
             if has_gpu
             else "auto: the CPU"
         )

@@ -1,0 +1,1 @@
+from tests.long_calls import _long_calls  # noqa: F401
