@@ -3,18 +3,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint gpu-check
+.PHONY: demo test lint docs pictures gpu-check
 
 demo: $(VENV)/demo.installed
 	$(BIN)/python examples/demo.py
 
+# Each worker has a core, so the threads of BLAS and OpenMP would only spin.
 test: $(VENV)/test.installed
-	$(BIN)/python -m pytest --numprocesses=auto --dist=worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --dist=worksteal $(ARGS)
 
 lint: $(VENV)/test.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/docs.installed
+	$(BIN)/mkdocs build
+
+pictures: $(VENV)/docs.installed
+	$(BIN)/python docs/pictures.py
 
 # With the packages that $(PYTHON) has, since machines with a GPU are often offline.
 gpu-check:

@@ -30,6 +30,8 @@ class Case:
     memory: bool = False  # whether to measure the peak, and hold it to the bound
     cap: int | None = None  # the GPUMETRICS_MEMORY that the task sets, in bytes, which is then that bound
     new_process: Literal["import", "warm cache", "cold cache"] | None = None
+    section: str = ""
+    headline: int | None = None  # its place among the rows that the page opens with
 
 
 @dataclass
@@ -46,6 +48,8 @@ class PeerResult:
 @dataclass
 class Result:
     name: str
+    section: str = ""
+    headline: int | None = None
     commit: str = ""
     verdict: Literal["met", "missed", "not judged", "failed"] = "failed"
     error: str = ""

@@ -1,6 +1,7 @@
 """The table of cases, with their peers and targets. Points are float32 unless the name says otherwise."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -170,24 +171,58 @@ def outside(path: Path, backend: str) -> Iterator[Case]:
         yield Case(f"agreement, ARI, {name}", tasks.agreement(), stack, {peer: ratio, SINGLE_CALLS: 1})
 
 
+_SECTIONS = {
+    "cpu": {
+        "The main targets": cpu_targets,
+        "The silhouette in linear time": linear_cases,
+        "DBCV and the forms of Dunn's index": density_cases,
+        "Weights": weighted_cases,
+        "Memory": memory_bounds,
+        "Starting": start_up,
+        "Memory maps and Dask": large_cases,
+        "The command": command_cases,
+        "Common label scores": cpu_others,
+        "Labels of other shapes and containers": label_cases,
+        "Points of other shapes and containers": point_cases,
+    },
+    "cuda": {
+        "The main targets": gpu_targets,
+        "The silhouette in linear time": gpu_linear_cases,
+        "DBCV": gpu_density_cases,
+        "Short calls": gpu_others,
+        "Memory": memory_bounds,
+    },
+}
+_HEADLINES = (
+    "Silhouette, blobs 1M × 32, k = 100",
+    "Silhouette, blobs 20,000 × 32, k = 2",
+    "Silhouette, blobs 1M × 128, k = 100",
+    "Silhouette, blobs 1M × 128, k = 2",
+    "Cosine silhouette, blobs 40,000 × 32, k = 100",
+    "Linear: silhouette, blobs 10M × 2 float32, k = 8",
+    "Linear: estimate to ±0.0001, blobs 2M × 50, k = 20",
+    "evaluate, silhouette of 32 k-means runs, 20,000 × 32",
+    "DBCV, blobs 20,000 × 5 float64, k = 10",
+    "DBCV, blobs 1M × 5 float32, k = 100",
+    "Dunn, blobs 20,000 × 32, k = 20",
+    "Davies-Bouldin, blobs 1M × 32 float64, k = 100",
+    "ARI, 10M labels, k = 100",
+    "ARI, 10M labels, k = 100,000",
+    "ARI, 1B labels, k = 100",
+    "AMI, 1M labels, k = 100",
+    "Command: ARI and NMI, CSV of 1M rows joined by ID, k = 100",
+    "Start: first silhouette after installing",
+)
+
+
 def all_cases(backend: str, data: Path | None) -> list[Case]:
-    tables = {
-        "cpu": (
-            cpu_targets,
-            memory_bounds,
-            start_up,
-            large_cases,
-            command_cases,
-            cpu_others,
-            label_cases,
-            point_cases,
-            linear_cases,
-            weighted_cases,
-            density_cases,
-        ),
-        "cuda": (gpu_targets, memory_bounds, gpu_others, gpu_linear_cases, gpu_density_cases),
-    }[backend]
-    files = sorted(data.glob("*.npz")) if data else []
-    return [case for table in tables for case in table()] + [
-        case for path in files for case in outside(path, backend)
+    sections = [(title, table()) for title, table in _SECTIONS[backend].items()]
+    sections += [
+        ("Outside data", outside(path, backend)) for path in (sorted(data.glob("*.npz")) if data else [])
+    ]
+    places = {name: place for place, name in enumerate(_HEADLINES)}
+    return [
+        replace(case, section=title, headline=places.get(case.name))
+        for title, cases in sections
+        for case in cases
     ]

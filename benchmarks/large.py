@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -18,7 +19,7 @@ from .case import Case
 from .datasets import Inputs, blobs
 from .machines import Array, Host
 from .peers import Peer
-from .tasks import Task, require_close
+from .tasks import Score, Task, require_close
 
 _CAP = 256 * 10**6
 _CHUNKS = 8
@@ -90,13 +91,49 @@ def _estimates(n: int) -> Iterator[Case]:
         yield Case(name, task, partial(_inputs, store, n, 20), {peer: 0.5})
 
 
+def _new_scores(n: int) -> Iterator[Case]:
+    """DBCV, Dunn's averages and weights, each through `evaluate`."""
+    for title, options in {
+        "DBCV": {"scores": "dbcv"},
+        "Dunn by averages": {"scores": "dunn", "separation": "average", "diameter": "average"},
+        "weighted silhouette": {"scores": "silhouette", "sample_weight": 1.0 + np.arange(n) % 5},
+    }.items():
+        score = partial(_evaluated, options)
+
+        def check(inputs: Inputs, value: float, score: Score = score) -> str:
+            require_close(value, score(inputs[2], inputs[1]), 1e-5)
+            return "against X in memory"
+
+        task = Task("evaluate", partial(_of_stored, score), check, None)
+        peer = replace(_IN_MEMORY, find=partial(_given, score), tolerance=1e-5)
+        for place, store in (("map", _mapped), ("Dask", _on_a_cluster)):
+            name = f"Large: {title}, {place}, blobs {n:,} × 128 float16, k = 200"
+            yield Case(name, task, partial(_inputs, store, n, 200), {peer: 0.5})
+
+
+def _evaluated(options: dict[str, Any], X: Array, labels: Array) -> float:
+    return gm.evaluate([labels], X, **options)[options["scores"]][0]
+
+
+def _of_stored(score: Score, stored: Array, labels: Array, X: Array) -> float:
+    with mock.patch.dict(os.environ, GPUMETRICS_MEMORY=str(_CAP)):
+        return score(stored, labels)
+
+
+def _given(score: Score, *_: object) -> Score:
+    return score
+
+
 def large_cases(sizes: tuple[int, ...] = (10**6, 4 * 10**6)) -> Iterator[Case]:
     """Each may take twice the time in memory."""
     for n in sizes:
         data = f"blobs {n / 1e6:g}M × 128 float16, k = {n // 1000:,}"
         for title, function in _SCORES.items():
+            if title == "silhouette" and n > sizes[0]:
+                continue  # It would take a quarter of the whole run.
             name, recipe = f"Large: {title}, map under 256MB, {data}", partial(_inputs, _mapped, n, n // 1000)
             yield Case(name, _task(function, _CAP), recipe, {_IN_MEMORY: 0.5}, memory=True, cap=_CAP)
             name, recipe = f"Large: {title}, Dask, {data}", partial(_inputs, _on_a_cluster, n, n // 1000)
             yield Case(name, _task(function, None), recipe, {_IN_MEMORY: 0.5})
     yield from _estimates(sizes[-1])
+    yield from _new_scores(300_000)

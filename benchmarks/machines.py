@@ -38,7 +38,7 @@ def to_host(value: Array) -> np.ndarray:
 class Host:
     backend = "cpu"
     peer_seconds = 60.0
-    repeat_seconds = 10.0  # slower calls are repeated less
+    repeat_seconds = 4.0  # slower calls are repeated less
     workspace_bytes = 256 * 2**20
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from .machines import Array, Host, to_host
 from .peers import Peer
 from .startup import time_new_process
 from .tasks import is_close
-from .timing import repeated, time_peer, timed
+from .timing import LONG_SECONDS, repeated, time_peer, timed
 
 _BYTES_PER_SAMPLE = 6 * 8  # "a few arrays of length n"
 _BYTES_PER_STREAMED_SAMPLE = 128  # all that a cap leaves out, as docs/large-data.md states
@@ -21,7 +21,9 @@ _BYTES_PER_STREAMED_SAMPLE = 128  # all that a cap leaves out, as docs/large-dat
 
 def measure(case: Case, machine: Host, peer_seconds: float | None) -> Result:
     """With `peer_seconds=None` no peer runs. A failure is part of the result, so that a run goes on."""
-    result = Result(case.name, target_seconds=case.seconds, or_seconds=case.or_seconds)
+    result = Result(
+        case.name, case.section, case.headline, target_seconds=case.seconds, or_seconds=case.or_seconds
+    )
     machine.reset()
     machine.release()
     try:
@@ -53,9 +55,10 @@ def _check_and_time(case: Case, machine: Host, inputs: Inputs, result: Result) -
             result.checked = case.task.check(inputs, value)
         return values[0], times
     call = partial(case.task.run, *inputs)
-    value = call()
+    value, first = timed(machine, call)
     result.checked = case.task.check(inputs, value)
-    return value, repeated(machine, call, timed(machine, call)[1], machine.repeat_seconds)
+    warm = first if first > LONG_SECONDS else timed(machine, call)[1]
+    return value, repeated(machine, call, warm, machine.repeat_seconds)
 
 
 def _measure_peer(

@@ -3,6 +3,8 @@
 import json
 import os
 import platform
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
@@ -35,7 +37,6 @@ _COLUMNS = (
     "Verdict",
     "Floor",
     "Value checked",
-    "Commit",
 )
 
 
@@ -77,10 +78,45 @@ class Report:
         _replace(self.path.with_suffix(".md"), self._markdown())
 
     def _markdown(self) -> str:
-        facts = [f"- {name}: {value}" for name, value in self.environment.items()]
-        table = [_line(_COLUMNS), _line(("---",) * len(_COLUMNS)), *map(rows, self.results.values())]
-        method = "Times are medians of whole public calls, warm except in the rows on starting."
-        return "\n".join(["# Benchmark results", "", *facts, "", method, "", *table])
+        results = list(self.results.values())
+        facts = self.environment | {"Commit": ", ".join(dict.fromkeys(result.commit for result in results))}
+        verdicts = ", ".join(
+            f"{count} {name}" for name, count in Counter(each.verdict for each in results).items()
+        )
+        headlines = sorted(
+            (each for each in results if each.headline is not None), key=lambda each: each.headline or 0
+        )
+        lines = [
+            f"# Benchmark results: {self.path.stem.upper()}",
+            "",
+            *_table(_COLUMNS[:5], map(_headline, headlines)),
+            "Times are medians of whole public calls, by [this method](../benchmarks.md#method).",
+            f"Targets: {verdicts}.",
+            "",
+            *(f"- {name}: {value}" for name, value in facts.items()),
+            "",
+        ]
+        for section in dict.fromkeys(result.section for result in results):
+            lines += [
+                f"## {section}",
+                "",
+                *_table(_COLUMNS, (rows(each) for each in results if each.section == section)),
+            ]
+        return "\n".join(lines).rstrip()
+
+
+def _table(columns: tuple[str, ...], lines: Iterable[str]) -> list[str]:
+    return [_line(columns), _line(("---",) * len(columns)), *lines, ""]
+
+
+def _headline(result: Result) -> str:
+    """The case beside its fastest peer."""
+    peers = sorted(
+        (peer for peer in result.peers if peer.status == "right"), key=lambda peer: peer.seconds or 0
+    )
+    return _line(
+        (result.name, _duration(result.seconds), *(_peer_cells(peers[0], None)[:3] if peers else ("",) * 3))
+    )
 
 
 def _replace(path: Path, text: str) -> None:
@@ -102,8 +138,8 @@ def rows(result: Result) -> str:
     target = "; ".join(filter(None, [*targets, first[3]]))
     verdict = f"failed: {result.error}" if result.error else result.verdict
     floor = f"{_duration(result.floor_seconds)} ({result.floor})" if result.floor else ""
-    lines = [_line((result.name, time, *first[:3], target, verdict, floor, result.checked, result.commit))]
-    return "\n".join(lines + [_line(("", "", *cells, "", "", "", "")) for cells in others])
+    lines = [_line((result.name, time, *first[:3], target, verdict, floor, result.checked))]
+    return "\n".join(lines + [_line(("", "", *cells, "", "", "")) for cells in others])
 
 
 def _peer_cells(peer: PeerResult, or_seconds: float | None) -> tuple[str, ...]:

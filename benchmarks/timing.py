@@ -13,6 +13,7 @@ from .tasks import Task
 
 _SHORTEST_TOTAL = 0.2  # seconds; quick calls repeat until they fill this
 _USUAL_REPEATS = 5
+LONG_SECONDS = 20  # a first call this long is not repeated, since warming up is a small part of it
 
 
 class PeerRun(NamedTuple):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import os
 
 import numpy as np
@@ -27,6 +28,13 @@ def pytest_addoption(parser):
         choices=BACKENDS,
         help="test this back end only (repeatable); cuda then fails where there is no GPU",
     )
+    parser.addoption("--every-variant", action="store_true", help="compile each kernel variant for all cards")
+
+
+def pytest_collection_finish():
+    """Numba's compiler makes many objects, and each collection would otherwise walk all that is imported."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 def pytest_configure(config):

@@ -161,3 +161,9 @@ def test_a_run_outlives_a_failing_case_and_keeps_earlier_rows(tmp_path, machine)
 def test_cases_have_distinct_names(name):
     names = [case.name for case in cases.all_cases(name, None)]
     assert len(set(names)) == len(names)
+
+
+def test_the_page_opens_with_about_fifteen_rows():
+    everything = {name: cases.all_cases(name, None) for name in ("cpu", "cuda")}
+    assert sum(case.headline is not None for case in everything["cpu"]) == 15
+    assert set(cases._HEADLINES) <= {case.name for found in everything.values() for case in found}

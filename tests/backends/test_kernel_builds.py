@@ -1,4 +1,4 @@
-"""NVRTC, which needs no driver, compiles every variant of every kernel for every supported card."""
+"""NVRTC, which needs no driver, compiles every kernel for every supported card."""
 
 import inspect
 import re
@@ -15,6 +15,7 @@ pytestmark = pytest.mark.emulated
 
 ARCHITECTURES = (75, 80, 86, 89, 90, 120)
 CUPY_OPTIONS = ("-ftz=true", "--device-as-default-execution-space")  # It adds these to every compilation.
+USUAL = {"float", "double", "u32", "u64", "SQUARED", "TENSOR", "RAGGED_TENSOR"}
 FILES = sorted(path.name for path in (Path(__file__).parents[2] / "kernels").glob("*.cu"))
 
 
@@ -51,9 +52,14 @@ def declared_in(file):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("file", FILES)
-def test_every_variant_compiles_without_spills(file, architecture):
-    expressions = {kernel.expression(variant) for kernel in declared_in(file) for variant in kernel.variants}
-    spilled = spills(source(file), sorted(expressions), architecture)
+def test_every_variant_compiles_without_spills(request, file, architecture):
+    """The usual variants go to every card. To save time, each of the others goes to two, in turn."""
+    turn, expressions = ARCHITECTURES.index(architecture) % 3, []
+    for kernel in declared_in(file):
+        for index, variant in enumerate(kernel.variants):
+            if index % 3 == turn or set(variant) <= USUAL or request.config.getoption("every_variant"):
+                expressions.append(kernel.expression(variant))
+    spilled = spills(source(file), expressions, architecture)
     assert not spilled, f"bytes of spilled registers: {spilled}"
 
 

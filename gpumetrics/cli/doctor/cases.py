@@ -171,8 +171,7 @@ def _short_calls() -> Family:
     X, members = blobs(139, 5, 3)
     runs = [members, members % 2, labels(139, 17, seed=4)]
     for metric, scores in [("euclidean", None), ("cosine", ["silhouette", "dunn"])]:
-        sweep = partial(_by_plan, {"call": "short"}, gm.evaluate, scores=scores, metric=metric)
-        yield f"short sweep {metric}", partial(sweep, runs, X)
+        yield f"short sweep {metric}", partial(gm.evaluate, runs, X, scores=scores, metric=metric)
 
 
 def _as_a_long_call(case: Case, **options: Any) -> Any:
