@@ -24,7 +24,7 @@ BackendName: TypeAlias = Literal["auto", "cpu", "cuda"] | None
 
 _COPY_BYTES_PER_SECOND = 5e9  # A modest machine copies pageable memory to a device at this rate.
 _GPU_CALL_SECONDS = 0.01  # The host takes this long to launch and wait for the steps of a long call.
-_GPU_START_SECONDS = 0.5  # Loading CuPy, opening the device and loading the kernels take about this long.
+_GPU_START_SECONDS = 1.5  # Importing CuPy takes most of this, and opening the device the rest.
 # The CPU's rates are those of the fastest cores, alone. Others, and threads that share a core, are slower.
 _CPU_SLOWDOWN = 2.5
 
@@ -108,6 +108,8 @@ def float64_on_the_card() -> tuple[int, float]:
 def _is_faster_on_gpu(workload: Workload) -> bool:
     """A GPU is started once the calls so far would have repaid that, as in the ski-rental problem."""
     global _forgone_seconds
+    if not gpu.has_driver():
+        return False
     cpu, overhead = cpu_backend(), _GPU_CALL_SECONDS + workload.copy_bytes / _COPY_BYTES_PER_SECOND
     saving = _CPU_SLOWDOWN * workload.seconds(cpu.rates, cpu.threads) - overhead
     if saving <= 0:

@@ -32,6 +32,16 @@ def load_driver() -> Any:
     return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
 
 
+@functools.cache
+def has_driver() -> bool:
+    """This is known at once, whereas importing CuPy to find no GPU takes over a second."""
+    try:
+        load_driver()
+    except OSError:
+        return False
+    return True
+
+
 def has_context(device: int) -> bool:
     """Whether any library has opened this device. CuPy does not wrap this query."""
     driver, (handle, flags, is_active) = load_driver(), (ctypes.c_int() for _ in range(3))

@@ -14,6 +14,7 @@ from .._backends.work import COLUMN_START, COLUMN_STOP, ROW_START, ROW_STOP, Rat
 
 ROUND_SECONDS = 0.25  # Ctrl-C and the progress bar are served between rounds of this length.
 GAMBLE = 0.08  # This share of the best known cost may be spent on finding out whether bounds help.
+REMOTE_GAMBLE = 0.5  # On Dask that is mostly a few trips, which would otherwise rule bounds out for seconds.
 VORONOI_GAMBLE = 0.2  # Making Voronoi regions for Dunn's separation may take this share.
 
 _WAVES = 8  # With this many items for each slot, the last ones leave little of the machine idle.

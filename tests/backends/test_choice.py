@@ -67,13 +67,21 @@ def test_a_pass_over_x_does_not_repay_its_copy(choice):
 def test_the_card_starts_once_the_calls_so_far_would_have_repaid_that(emulator, monkeypatch):
     monkeypatch.setattr(dispatch, "thread_count", lambda: 1)
     with emulated_gpu(CARDS["H100"]):
-        names = [select_backend("auto", workload=Workload(8e7)).name for _ in range(4)]
+        names = [select_backend("auto", workload=Workload(2.4e8)).name for _ in range(4)]
     assert names == ["cpu", "cpu", "cuda", "cuda"]
 
 
 def test_without_cupy_the_cpu_takes_any_work(choice, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setattr(gpu, "has_driver", lambda: True)
     assert choice(1, np.float32) == "cpu"
+
+
+def test_without_a_driver_cupy_is_not_imported(choice, monkeypatch):
+    loads = []
+    monkeypatch.setattr(gpu, "has_driver", lambda: False)
+    monkeypatch.setattr(gpu, "load_cupy", lambda: loads.append(1))
+    assert (choice(1, np.float32), loads) == ("cpu", [])
 
 
 def test_an_old_cupy_is_named(emulator, monkeypatch):

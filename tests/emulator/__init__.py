@@ -20,6 +20,7 @@ def emulated_gpu(card: Card = SMALL_CARD) -> Iterator[Machine]:
     with (
         mock.patch.object(gpu, "load_cupy", lambda: stand_in),
         mock.patch.object(gpu, "has_context", lambda device: device in machine.contexts),
+        mock.patch.object(gpu, "has_driver", lambda: True),
         mock.patch.object(machine, "card", card),
     ):
         _forget_the_card()

@@ -14,7 +14,7 @@ from ..._caching import cached_property
 from ..._inputs.points import has_few_bits
 from ..._streaming.rows import Rows
 from ..centroids import centroids
-from ..costs import FAR_PAIRS, ROUND_SECONDS, Problem
+from ..costs import FAR_PAIRS, GAMBLE, REMOTE_GAMBLE, ROUND_SECONDS, Problem
 from ..scales import has_values_below, power_of_two_scale, scaled
 from .sphere import Sphere
 
@@ -128,6 +128,7 @@ class Space:
         self.ranks_are_squares = norm == Norm.EUCLIDEAN
         self.shortest = self.precision.floor * math.sqrt(self.d)  # Underflow spares any longer distance.
         self.rates = self.problem.rates
+        self.gamble = REMOTE_GAMBLE if self.is_remote else GAMBLE
         # Remote workers need enough work in a round to repay the trip.
         self.round_seconds = ROUND_SECONDS * (4 * self.X.store.slots if self.is_remote else 1)
 

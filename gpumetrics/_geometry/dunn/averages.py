@@ -88,7 +88,7 @@ class _ClusterPairs:
         self.plan = plan = choose("mean_pairs", seconds)
         self.seconds, self.bias = seconds[plan], None
         if wanted.separation and space.has_bounds and plan != "all_pairs":
-            is_cheap = space.has_chords and covariance_seconds(space) < costs.GAMBLE * costs.pairs_between(
+            is_cheap = space.has_chords and covariance_seconds(space) < space.gamble * costs.pairs_between(
                 problem
             )
             is_tight = is_cheap or (space.has_chords and forced_plan("mean_pairs"))

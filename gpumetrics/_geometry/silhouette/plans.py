@@ -103,14 +103,14 @@ def _pruned_seconds(search: Search, n_rows: int, is_whole: bool, known: float) -
     if forced := forced_plan("silhouette"):
         search.repays_variance = problem.sizes >= problem.d
         return {forced: fixed} if forced.upper() in Bound.__members__ else {}
-    if fixed > known or trial > costs.GAMBLE * known:
+    if fixed > known or trial > search.space.gamble * known:
         return {}
     pilot = _Pilot(search, n_rows)
     seconds = {"centre": pilot.by_centres()}
     covariances = covariance_seconds(search.space) if search.is_euclidean else np.inf
     # Where the centres alone nearly pay, the tighter bounds are no gamble.
     is_affordable = (
-        trial + covariances < 1.25 * costs.GAMBLE * known or fixed + seconds["centre"] < 1.2 * known
+        trial + covariances < 1.25 * search.space.gamble * known or fixed + seconds["centre"] < 1.2 * known
     )
     if is_affordable and 2 * covariances < seconds["centre"]:
         seconds |= pilot.by_covariances()
