@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Packages are installed without bytecode, so each new process would compile them again unless it may be saved.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint docs pictures gpu-check
 

@@ -187,9 +187,9 @@ _SECTIONS = {
     },
     "cuda": {
         "The main targets": gpu_targets,
-        "The silhouette in linear time": gpu_linear_cases,
-        "DBCV": gpu_density_cases,
         "Short calls": gpu_others,
+        "DBCV": gpu_density_cases,
+        "The silhouette in linear time": gpu_linear_cases,
         "Memory": memory_bounds,
     },
 }

@@ -31,7 +31,7 @@ def as_array(value: Any, name: str) -> Array:
         return _from_cudf(value, name)
     require_array(value, name)
     value = _plain_tensor(value)
-    if hasattr(value, "sharding") and len(value.devices()) > 1:
+    if hasattr(type(value), "sharding") and len(value.devices()) > 1:
         return np.asarray(value)  # No one device holds all of this JAX array, and none need have room for it.
     if not hasattr(value, "__dlpack_device__") and hasattr(value, "__cuda_array_interface__"):
         return _from_interface(value)

@@ -80,7 +80,7 @@ def comparison(
     _name_side(ax.yaxis, classes[row_order], "true class", "true classes, largest first")
     _name_side(ax.xaxis, clusters[column_order], "cluster", "clusters, by their main class")
     ax.set(xlim=(-0.5, len(clusters) - 0.5), ylim=(len(classes) - 0.5, -0.5))
-    _write_values(ax, image, "{:,.0f}" if is_whole else "{:.2g}" if normalize else "{:.3g}")
+    _write_values(ax, image, "{:,.0f}" if is_whole else "{:.0%}" if normalize else "{:.3g}")
     return ax
 
 

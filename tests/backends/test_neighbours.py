@@ -163,6 +163,16 @@ def test_cudf_objects(cupy):
         gm.silhouette_score(CudfLike(runs), LABELS)
 
 
+@pytest.mark.backends("cuda")
+def test_the_real_cudf(backend):
+    cudf = pytest.importorskip("cudf")
+    names = cudf.Series(np.array(list("abcde"))[LABELS])
+    found = gm.evaluate(
+        cudf.DataFrame({"ints": LABELS, "text": names}), cudf.DataFrame(X), names, ["ari", "inertia"]
+    )
+    assert_allclose([found["ari"], found["inertia"]], [[1, 1], [gm.inertia(X, LABELS)] * 2])
+
+
 def test_a_jax_array_on_several_devices():
     pytest.importorskip("jax")
     script = """

@@ -29,6 +29,8 @@ def borrowed_memory(xp: Any, device: Any) -> Iterator[int]:
         yield free
         return
     ours.set_limit(size=max(1, limit - users.used_bytes()) if limit else 0)
+    if limit:
+        ours.free_all_blocks()  # A limit holds only for new blocks.
     try:
         with xp.cuda.using_allocator(ours.malloc):
             yield free
