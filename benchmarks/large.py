@@ -93,11 +93,12 @@ def _estimates(n: int) -> Iterator[Case]:
 
 def _new_scores(n: int) -> Iterator[Case]:
     """DBCV, Dunn's averages and weights, each through `evaluate`."""
-    for title, options in {
+    calls: dict[str, dict[str, Any]] = {
         "DBCV": {"scores": "dbcv"},
         "Dunn by averages": {"scores": "dunn", "separation": "average", "diameter": "average"},
         "weighted silhouette": {"scores": "silhouette", "sample_weight": 1.0 + np.arange(n) % 5},
-    }.items():
+    }
+    for title, options in calls.items():
         score = partial(_evaluated, options)
 
         def check(inputs: Inputs, value: float, score: Score = score) -> str:
