@@ -187,7 +187,9 @@ FUNCTIONS = {
         lambda *pair: [each.strays for each in gm.compare(*pair).merges()], functools.partial(_strays, axis=0)
     ),
     "ARI of two halves added": _beside(_ari_of_halves, _ari),
-    "ARI with noise": _beside(lambda true, pred: gm.compare(true, pred, noise=0)["ari"], _ari_with_noise),
+    "ARI with noise": _beside(
+        lambda true, pred: gm.compare(true, pred, noise=0, noise_true=None)["ari"], _ari_with_noise
+    ),
     "ARI dropping missing labels": _beside(
         lambda true, pred: gm.compare(true, pred, "drop")["ari"], _ari_of_labelled, prepare=tuple
     ),
