@@ -46,6 +46,7 @@ FAR_PAIRS = {(2, True): 1000, (2, False): 3500, (3, True): 17_000, (3, False): 1
 # Before the labels are read, a point is taken to meet so many centroids, or so many sampled rows.
 USUAL_CLUSTERS, USUAL_SAMPLE = 100, 5000
 
+FAR_ROW_BYTES = 640  # A row of the far field takes this much, with its share of grids and interactions.
 MOMENT_BYTES = 40  # Each entry of a covariance matrix takes this much while it is found.
 SORTED_VALUE_BYTES = 64  # A table of Manhattan sums takes this much for each value, with its temporaries.
 

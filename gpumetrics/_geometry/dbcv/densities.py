@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._backends import Array, Backend
 from ..._backends.groups import Groups
-from ..._backends.work import Norm, Pairs
+from ..._backends.work import Pairs
 from ..._plans import record
 from ..._streaming.batching import batches
 from ..._streaming.stores import Job
@@ -67,8 +67,8 @@ def densities(clustered: ClusteredPoints) -> Densities:
     match distances:
         case SquaredDistances(directions=Directions() as directions):
             lengths = _between_directions(directions, groups, power * d)
-        case SquaredDistances(points, largest):
-            lengths = _under_norm(NormDistances(points, largest, Norm.EUCLIDEAN), groups, power * d)
+        case SquaredDistances():
+            lengths = _under_norm(distances.roots(), groups, power * d)
         case _:
             assert isinstance(distances, NormDistances)
             lengths = _under_norm(distances, groups, d)

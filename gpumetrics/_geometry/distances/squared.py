@@ -12,7 +12,7 @@ from ..._streaming.rows import Rows, Step
 from ..._streaming.stores import picked
 from ..hashes import row_hashes
 from ..scales import FLOAT64
-from .norms import DOUBLE_DOUBLE, Precision, Space
+from .norms import DOUBLE_DOUBLE, NormDistances, Precision, Space
 
 ZERO_CHORD = 2e-15  # Rounding leaves chords up to this between rows that are exactly parallel or correlated.
 SHORTEST_ROUNDED_CHORD = 0.06  # Rounding unit rows to float32 moves the square of this by at most 4e-6.
@@ -72,6 +72,10 @@ class SquaredDistances(NamedTuple):
     points: Rows
     largest: float  # No magnitude among the points is above this.
     directions: Directions | None = None  # If the points are unit rows, they come from here.
+
+    def roots(self) -> NormDistances:
+        """Return the Euclidean distances of which these are the squares."""
+        return NormDistances(self.points, self.largest, Norm.EUCLIDEAN)
 
 
 def _unit_rows(backend: Backend, X: Array, rows: Array, is_centred: bool, low: bool) -> Array:

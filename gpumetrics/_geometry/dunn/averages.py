@@ -26,8 +26,6 @@ from ..tiling.work_lists import across, cut, expanded, ranges
 from .block_averages import mean_pairs_of_blocks, pair_shares
 from .lengths import Extent, Wanted
 
-_ROW_BYTES = 640  # A row of a batch takes at most this much, as in the far field.
-
 
 def mean_pairs(clustered: ClusteredPoints, wanted: Wanted) -> Extent:
     groups = clustered.accompanied
@@ -162,7 +160,7 @@ class _ClusterPairs:
     def _sums(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Sum over the points of each pair of clusters. The pairs ascend by column, and then by row."""
         backend, starts, weights = self.backend, self.groups.starts, self.groups.weights
-        longest = max(1, backend.workspace // _ROW_BYTES)
+        longest = max(1, backend.workspace // costs.FAR_ROW_BYTES)
         pieces, sums = cut(starts[rows], starts[rows + 1], longest), np.zeros(len(rows))
         for start, stop in batches(pieces.stops - pieces.starts, longest):
             owners, lengths = pieces.owners[start:stop], (pieces.stops - pieces.starts)[start:stop]

@@ -29,10 +29,8 @@ def extreme_pairs(clustered: ClusteredPoints, wanted: Wanted) -> Extent:
             return _under_norm(distances, groups, wanted)
         case SquaredDistances(directions=Directions() as directions):
             return _between_directions(directions, clustered.groups, wanted)._replace(power=2)
-        case SquaredDistances(points, largest):
-            return _under_norm(NormDistances(points, largest, Norm.EUCLIDEAN), groups, wanted)._replace(
-                power=2
-            )
+        case SquaredDistances():
+            return _under_norm(distances.roots(), groups, wanted)._replace(power=2)
         case _:
             return _from_blocks(distances, groups, wanted)
 
@@ -51,13 +49,18 @@ def _searched(space: Space, wanted: Wanted, nearest: Extreme) -> Extent:
     if not is_small and (distinct := without_copies(space)):
         space = distinct
         nearest.forget_rivals()  # Rows that rounding made equal may differ.
+    find_separation, find_diameter = (_all_pairs, _all_pairs) if is_small else (separation, diameter)
     with space.backend.progress.share(0.5 if all(wanted) else wanted.separation):
         if wanted.separation and space.k > 1:
-            nearest.visit_all(space) if is_small else separation(space, nearest)
+            find_separation(space, nearest)
     # Rounded points may coincide where the true ones do not.
     if wanted.diameter and (nearest.distance > 0 or space.precision is ROUNDED):
-        farthest.visit_all(space) if is_small else diameter(space, farthest)
+        find_diameter(space, farthest)
     return Extent(nearest.distance, farthest.distance, space.scale)
+
+
+def _all_pairs(space: Space, found: Extreme) -> None:
+    found.visit_all(space)
 
 
 def _unscaled(found: Extent) -> Extent:

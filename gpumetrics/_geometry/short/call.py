@@ -8,9 +8,9 @@ import numpy as np
 from ..._backends import Array, cpu_backend
 from ..._inputs.magnitudes import extreme_keys, extremes_from
 from ..._plans import may_be_short, record
-from ..._streaming.batching import batches
 from ..clustered import ClusteredPoints
 from ..distances.router import PointSet
+from ..tiling.work_lists import ranges
 from .batch import Batch
 
 # This gives a statistic for each clustering, or None where it needs a longer plan or a wider precision.
@@ -44,9 +44,7 @@ class ShortCall(NamedTuple):
     def fill(self, members: Sequence[ClusteredPoints], statistics: dict[Any, ShortStatistic]) -> None:
         """Enter what the short forms of these statistics find in each clustering's `known`."""
         n, d = self.points.X.shape
-        for start, stop in batches(
-            np.full(len(members), n * (8 * d + _ROW_BYTES)), self.points.backend.window
-        ):
+        for start, stop in ranges(len(members), self.points.backend.window // (n * (8 * d + _ROW_BYTES))):
             batch = Batch(self.points, members[start:stop])
             for statistic, short in statistics.items():
                 for each, value in zip(batch.members, batch.get(short), strict=True):

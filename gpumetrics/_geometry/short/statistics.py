@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._backends.point_loops import length_of
 from ..._backends.reductions import Reduction, TileLeast
-from ..._backends.work import Norm, RadiusTotals, Rule
+from ..._backends.work import RadiusTotals, Rule
 from .. import costs
 from ..centroids import Centroids, centroids, radii
 from ..dispersion import Dispersion
@@ -51,26 +51,24 @@ def mean_silhouettes(batch: Batch) -> list[float | None]:
 def extents(batch: Batch) -> list[Any]:
     """Unit rows get one try in float32, since the longer plan measures only the nearest rows again."""
     power, codes = 1 + isinstance(batch.points.distances, SquaredDistances), batch.groups.codes
-    for space, least in _spaces(batch, SHORTEST_ROUNDED_CHORD):
-        zeros, n = np.zeros(len(codes), space.precision.dtype), len(codes)
-        searches = [
-            TileLeast(rule, codes, codes, None, zeros, np.empty(n), np.empty(n, np.int32))
-            for rule in (Rule.NEAREST, Rule.FARTHEST)
-        ]
-        if _reduce(batch, space.ranking_pairs(), *searches):
-            ranks = (abs(np.minimum.reduceat(each.out_least, batch.edges[:-1])).tolist() for each in searches)
-            found = [
-                Extent(space.distance_of(gap), space.distance_of(width), space.scale, power)
-                for gap, width in zip(*ranks, strict=True)
-            ]
-            return [
-                tuple(map(each.distance, each[:2]))
-                if least <= min(each[:2]) <= max(each[:2]) < np.inf
-                else None
-                for each in found
-            ]
-        break
-    return [None] * len(batch.members)
+    if not (first := next(_spaces(batch, SHORTEST_ROUNDED_CHORD), None)):
+        return [None] * len(batch.members)
+    (space, least), n = first, len(codes)
+    zeros = np.zeros(n, space.precision.dtype)
+    searches = [
+        TileLeast(rule, codes, codes, None, zeros, np.empty(n), np.empty(n, np.int32))
+        for rule in (Rule.NEAREST, Rule.FARTHEST)
+    ]
+    if not _reduce(batch, space.ranking_pairs(), *searches):
+        return [None] * len(batch.members)
+
+    def extent(gap_rank: float, width_rank: float) -> Any:
+        found = Extent(space.distance_of(gap_rank), space.distance_of(width_rank), space.scale, power)
+        is_resolved = all(least <= length < np.inf for length in found[:2])
+        return tuple(map(found.distance, found[:2])) if is_resolved else None
+
+    ranks = (abs(np.minimum.reduceat(each.out_least, batch.edges[:-1])).tolist() for each in searches)
+    return list(map(extent, *ranks))
 
 
 def dispersions(batch: Batch) -> list[Dispersion | None]:
@@ -97,7 +95,7 @@ def _spaces(batch: Batch, shortest_rounded: float) -> Iterator[tuple[Space, floa
                 yield space, chord * space.scale
         return
     if isinstance(distances, SquaredDistances):
-        distances = NormDistances(distances.points, distances.largest, Norm.EUCLIDEAN)
+        distances = distances.roots()
     assert isinstance(distances, NormDistances)
     if costs.is_short((space := distances.space(groups, distances.precisions[0])).rates, n):
         yield space, space.shortest

@@ -16,7 +16,6 @@ from .fold import MeanDistances
 from .pruned import Bound, Search
 
 _PILOT_ROWS = 256
-_FAR_ROW_BYTES = 640  # A row of a batch takes this much, with its share of the grids and the interactions.
 
 
 def mean_distances(space: Space, rows: Array = None) -> MeanDistances:
@@ -69,7 +68,7 @@ def _by_far_field(search: Search) -> MeanDistances:
     space, xp, n = search.space, search.xp, len(search.summands.groups.codes)
     search.summands = field = search.far_field(forced_plan("silhouette") == "far_field")
     found = MeanDistances(xp.empty(n), xp.empty(n), xp.empty(n, np.int32))
-    for start, stop in ranges(n, space.backend.workspace // _FAR_ROW_BYTES):
+    for start, stop in ranges(n, space.backend.workspace // costs.FAR_ROW_BYTES):
         batch = search.mean_distances(xp.arange(start, stop), Bound.CENTRE)
         for whole, values in zip(found, batch, strict=True):
             whole[field.order[start:stop]] = values
